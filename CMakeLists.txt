@@ -1,0 +1,57 @@
+cmake_minimum_required(VERSION 3.18)
+project(nbnn LANGUAGES CXX)
+
+set(NBNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+
+find_program(CCACHE ccache)
+if(CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})
+endif()
+
+include_directories(native)
+add_compile_options(-Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno)
+if(NBNN_SANITIZE)
+  add_compile_options(-fsanitize=${NBNN_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
+  add_link_options(-fsanitize=${NBNN_SANITIZE})
+endif()
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cc)
+file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS native/*.simd.cc)
+file(GLOB binding_sources CONFIGURE_DEPENDS native/binding/*.cc)
+list(REMOVE_ITEM core_sources ${kernel_sources} ${binding_sources})
+
+find_package(Threads REQUIRED)
+add_library(nbnn_core STATIC ${core_sources})
+target_link_libraries(nbnn_core PUBLIC Threads::Threads)
+
+# Every kernel source is compiled once for each instruction set: see native/simd/target.h.
+set(levels portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND levels avx2 avx512)
+endif()
+foreach(level ${levels})
+  add_library(nbnn_${level} OBJECT ${kernel_sources})
+  target_compile_definitions(nbnn_${level} PRIVATE NBNN_LEVEL=${level})
+  target_sources(nbnn_core PRIVATE $<TARGET_OBJECTS:nbnn_${level}>)
+endforeach()
+
+if(CMAKE_JS_VERSION)
+  add_library(nbnn SHARED ${binding_sources} ${CMAKE_JS_SRC})
+  set_target_properties(nbnn PROPERTIES PREFIX "" SUFFIX ".node")
+  target_include_directories(nbnn SYSTEM PRIVATE ${CMAKE_JS_INC})
+  # A worker thread that is being terminated cannot take an exception.
+  target_compile_definitions(nbnn PRIVATE NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+  target_link_libraries(nbnn PRIVATE nbnn_core ${CMAKE_JS_LIB})
+endif()
+
+file(GLOB test_sources CONFIGURE_DEPENDS test/native/*.cc)
+if(test_sources)
+  add_executable(nbnn_tests EXCLUDE_FROM_ALL ${test_sources})
+  target_link_libraries(nbnn_tests PRIVATE nbnn_core)
+endif()

@@ -1,0 +1,50 @@
+import type { AsyncJob, Binding, Handle } from '../../binding';
+import { NbnnError, throwIfAborted } from '../core/errors';
+import { checkOneOf, checkThreads } from '../core/validate';
+import { loadAddon } from './load';
+
+export type * from '../../binding';
+
+let addon: Binding | undefined;
+const runningJobs = new Set<Handle<'cancel'>>();
+
+/** The addon, loaded on first use. */
+export function native(): Binding {
+  return (addon ??= start());
+}
+
+function start(): Binding {
+  const loaded = loadAddon();
+  loaded.setErrorClass(NbnnError);
+  const level = process.env.NBNN_SIMD;
+  if (level) loaded.forceLevel(checkOneOf('NBNN_SIMD', level, loaded.supportedLevels()));
+  // Node waits for running native work before it exits.
+  process.once('exit', () => runningJobs.forEach((flag) => loaded.cancel(flag)));
+  return loaded;
+}
+
+export interface JobOptions {
+  threads?: number;
+  signal?: AbortSignal;
+}
+
+/** Runs native work off the event loop: `runJob(options, (job) => native().work(input, job))`. */
+export async function runJob<T>(
+  { threads, signal }: JobOptions,
+  work: (job: AsyncJob) => T | Promise<T>,
+): Promise<T> {
+  throwIfAborted(signal);
+  const job = { threads: checkThreads(threads), cancelFlag: native().createCancelFlag() };
+  const cancel = (): void => native().cancel(job.cancelFlag);
+  runningJobs.add(job.cancelFlag);
+  signal?.addEventListener('abort', cancel);
+  try {
+    return await work(job);
+  } catch (error) {
+    throwIfAborted(signal);
+    throw error;
+  } finally {
+    signal?.removeEventListener('abort', cancel);
+    runningJobs.delete(job.cancelFlag);
+  }
+}

@@ -1,0 +1,7 @@
+#include "binding/support.h"
+
+namespace nbnn::binding {
+
+void registerSearch(Napi::Object /*exports*/) {}
+
+}  // namespace nbnn::binding

@@ -1,0 +1,10 @@
+#pragma once
+
+#include <cstddef>
+
+namespace nbnn {
+
+constexpr size_t divideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
+constexpr size_t roundUp(size_t value, size_t unit) { return divideUp(value, unit) * unit; }
+
+}  // namespace nbnn

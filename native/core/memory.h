@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <string>
+
+namespace nbnn {
+
+constexpr size_t kCacheLine = 64;
+
+// Zeroed memory on a cache line. Large blocks use huge pages, cost nothing until they are touched,
+// and go back to the system when freed.
+std::shared_ptr<uint8_t> allocate(size_t bytes);
+
+struct MappedFile {
+  std::shared_ptr<uint8_t> bytes;
+  size_t size;
+};
+
+// Maps a whole file for reading. `path` is UTF-8.
+MappedFile mapFile(const std::string& path);
+
+}  // namespace nbnn

@@ -1,0 +1,158 @@
+// The SIMD layer. A *.simd.cc file is compiled once for each level, and looks like this:
+//
+//   #include "area/kernels.h"  // struct AreaKernels; NBNN_DISPATCH(AreaKernels, areaKernels)
+//   #include "simd/target.h"   // last: what is included before it stays baseline code
+//
+//   NBNN_TARGET_BEGIN
+//   namespace { void work(...) { Floats sum = load<Floats>(a) * load<Floats>(b) + 1.0f; ... } }
+//   const AreaKernels kAreaKernels = {work};
+//   NBNN_TARGET_END
+//
+// Vectors are GCC and Clang vector types, so operators, `mask ? a : b` and `vector[lane]` work, and
+// a * b + c is fused. A level's own header adds only what has no operator:
+//
+//   kVectorBytes                the register width
+//   kTileRows, kTileColumns     how many accumulators fit the registers
+//   squareRoot(Floats)
+//   greaterBits(a, b)           bit i is set where a[i] > b[i], for Ints and Floats
+//   toPoints(Bytes)             unsigned bytes, ready for dot()
+//   toQuads(Bytes)              signed bytes, ready for dot()
+//   dot(sum, points, quads)     each lane adds four of (point - kDotCentre) × quad
+//   shiftIn(previous, Longs)    the last lane of `previous`, then all but the last of the other
+//
+// Instructions are enabled by pragma and not by flag, so that the linker cannot pick an AVX copy of
+// some inline function of the standard library for a CPU without AVX.
+#pragma once
+
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#define NBNN_PRAGMA(text) _Pragma(#text)
+#define NBNN_STRING(text) #text
+// clang-format off
+#define NBNN_HEADER_OF(name) NBNN_STRING(simd/name.h)
+// clang-format on
+
+#ifdef __clang__
+#define NBNN_ENABLE(features) \
+  NBNN_PRAGMA(clang attribute push(__attribute__((target(features))), apply_to = function))
+#define NBNN_RESTORE NBNN_PRAGMA(clang attribute pop)
+#define NBNN_UNROLL NBNN_PRAGMA(unroll)
+#else
+#define NBNN_ENABLE(features) NBNN_PRAGMA(GCC push_options) NBNN_PRAGMA(GCC target(features))
+#define NBNN_RESTORE NBNN_PRAGMA(GCC pop_options)
+#define NBNN_UNROLL NBNN_PRAGMA(GCC unroll 16)
+#endif
+
+#define NBNN_INLINE inline __attribute__((always_inline))
+
+// Each level's header defines NBNN_LEVEL_ON and NBNN_LEVEL_OFF.
+#define NBNN_TARGET_BEGIN NBNN_LEVEL_ON namespace nbnn::NBNN_LEVEL {
+#define NBNN_TARGET_END \
+  }                     \
+  NBNN_LEVEL_OFF
+
+#define NBNN_VECTOR_TYPES(width)                              \
+  constexpr size_t kVectorBytes = width;                      \
+  using Bytes = uint8_t __attribute__((vector_size(width)));  \
+  using Shorts = int16_t __attribute__((vector_size(width))); \
+  using Ints = int32_t __attribute__((vector_size(width)));   \
+  using Longs = int64_t __attribute__((vector_size(width)));  \
+  using Floats = float __attribute__((vector_size(width)));   \
+  using Doubles = double __attribute__((vector_size(width)));
+
+#include NBNN_HEADER_OF(NBNN_LEVEL)
+
+NBNN_TARGET_BEGIN
+
+// Of Ints and Floats.
+constexpr size_t kLanes = kVectorBytes / 4;
+
+template <typename Element, size_t Count>
+struct VectorOf {
+  typedef Element Type __attribute__((vector_size(Count * sizeof(Element))));
+};
+
+template <typename Vector>
+NBNN_INLINE Vector load(const void* source) {
+  Vector vector;
+  __builtin_memcpy(&vector, source, sizeof vector);
+  return vector;
+}
+
+template <typename Vector>
+NBNN_INLINE void store(void* target, Vector vector) {
+  __builtin_memcpy(target, &vector, sizeof vector);
+}
+
+template <typename Vector, typename Scalar>
+NBNN_INLINE Vector splat(Scalar value) {
+  return value - Vector{};
+}
+
+// Loads one narrower value for each lane, such as bytes into Floats.
+template <typename Vector, typename Element>
+NBNN_INLINE Vector loadWidened(const Element* source) {
+  constexpr size_t kCount = sizeof(Vector) / sizeof(Vector{}[0]);
+  const auto narrow = load<typename VectorOf<Element, kCount>::Type>(source);
+  if constexpr (sizeof(Element) == 1) {
+    // GCC widens bytes in vector registers only when it is done lane by lane.
+    typename VectorOf<int32_t, kCount>::Type whole;
+    for (size_t lane = 0; lane < kCount; ++lane) whole[lane] = source[lane];
+    return __builtin_convertvector(whole, Vector);
+  } else {
+    return __builtin_convertvector(narrow, Vector);
+  }
+}
+
+// Stores the low byte of each lane.
+NBNN_INLINE void storeBytes(void* target, Ints values) {
+  store(target, __builtin_convertvector(values, VectorOf<uint8_t, kLanes>::Type));
+}
+
+NBNN_INLINE Floats toFloats(Ints values) { return __builtin_convertvector(values, Floats); }
+NBNN_INLINE Ints truncate(Floats values) { return __builtin_convertvector(values, Ints); }
+
+// To the nearest integer, for magnitudes below 2^22.
+NBNN_INLINE Ints nearest(Floats values) { return (Ints)(values + 0x1.8p23f) - 0x4b400000; }
+
+NBNN_INLINE Floats absolute(Floats values) { return (Floats)((Ints)values & INT32_MAX); }
+
+template <typename Vector>
+NBNN_INLINE Vector min(Vector a, Vector b) {
+  return a < b ? a : b;
+}
+
+template <typename Vector>
+NBNN_INLINE Vector max(Vector a, Vector b) {
+  return a > b ? a : b;
+}
+
+template <bool Largest, typename Vector>
+NBNN_INLINE auto foldLanes(Vector vector) {
+  auto first = vector[0];
+  constexpr size_t kCount = sizeof vector / sizeof first;
+  if constexpr (kCount == 2) {
+    return Largest ? max(first, vector[1]) : first + vector[1];
+  } else {
+    typename VectorOf<decltype(first), kCount / 2>::Type halves[2];
+    __builtin_memcpy(halves, &vector, sizeof vector);
+    return foldLanes<Largest>(Largest ? max(halves[0], halves[1]) : halves[0] + halves[1]);
+  }
+}
+
+template <typename Vector>
+NBNN_INLINE auto sumLanes(Vector vector) {
+  return foldLanes<false>(vector);
+}
+
+template <typename Vector>
+NBNN_INLINE auto maxLanes(Vector vector) {
+  return foldLanes<true>(vector);
+}
+
+NBNN_TARGET_END
