@@ -1,0 +1,74 @@
+import { Html } from './html';
+
+/** The style sheet of every report. It names system fonts only, so a page fetches nothing. */
+export const STYLE = new Html(`
+:root { --ink: #1c2430; --muted: #5b6675; --line: #dfe3e9; --paper: #f5f6f8; --accent: #2457c5;
+  --good: #1a7f4b; --bad: #c2362b; color-scheme: light; }
+* { box-sizing: border-box; }
+body { margin: 0; background: var(--paper); color: var(--ink);
+  font: 15px/1.5 system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif; }
+body > header { background: #16213a; color: #fff; }
+body > header > div, main, body > footer { max-width: 1280px; margin: 0 auto; padding: 20px 24px; }
+body > header p { margin: 2px 0 0; color: #c3cde0; }
+body > footer { padding-top: 0; color: var(--muted); font-size: 13px; }
+h1, h2, h3, p, figcaption { overflow-wrap: anywhere; }
+h1 { margin: 0; font-size: 24px; }
+h2 { margin: 0 0 8px; font-size: 19px; }
+h3 { margin: 22px 0 6px; font-size: 16px; }
+a { color: var(--accent); text-decoration: none; }
+a:hover { text-decoration: underline; }
+code { font: 13px ui-monospace, Menlo, Consolas, 'Liberation Mono', monospace; }
+section { margin-bottom: 18px; padding: 18px 22px; background: #fff;
+  border: 1px solid var(--line); border-radius: 10px; }
+summary { cursor: pointer; }
+summary h2 { display: inline; margin-right: 10px; }
+.note { margin: 0 0 10px; color: var(--muted); font-size: 13.5px; font-weight: 400; }
+.warning { padding: 8px 12px; background: #fff6e0; border-left: 3px solid #d99a00; }
+.scroll { overflow-x: auto; }
+
+table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
+th, td { padding: 7px 10px; border-bottom: 1px solid var(--line); text-align: left; }
+th { color: var(--muted); font-size: 12.5px; font-weight: 600; vertical-align: bottom; }
+tbody tr:last-child td { border-bottom: 0; }
+tr:has(:target) { background: #fff9e8; }
+:target { scroll-margin-top: 60px; }
+.number { text-align: right; white-space: nowrap; }
+.name { display: block; min-width: 90px; max-width: 220px; font-weight: 600; overflow-wrap: anywhere; }
+.bar { display: block; min-width: 80px; height: 8px; margin: 4px 0; overflow: hidden;
+  background: #e7ebf1; border-radius: 4px; }
+.bar > span { display: block; height: 100%; background: var(--accent); }
+
+figure { margin: 0; }
+.columns { display: flex; flex-wrap: wrap; gap: 16px 32px; align-items: flex-start; }
+.columns > * { flex: 1 1 340px; min-width: 0; }
+.columns > .natural { flex: 0 1 auto; }
+.chart { max-width: 640px; }
+.chart figcaption { font-weight: 600; }
+.legend { display: flex; flex-wrap: wrap; gap: 0 16px; margin: 4px 0; padding: 0;
+  font-size: 13px; list-style: none; }
+.legend i { display: inline-block; width: 11px; height: 11px; margin-right: 6px; border-radius: 3px; }
+.ramp { display: inline-block; width: 120px; height: 10px; margin: 0 6px; border: 1px solid var(--line); }
+.matrix svg { max-width: none; }
+
+.gallery td { padding: 8px; vertical-align: top; }
+.gallery th { padding: 7px 8px; }
+.thumbnails { display: flex; gap: 4px; }
+.thumbnails figure { width: 72px; flex: none; }
+.thumbnails img, .thumbnails .missing { display: block; width: 72px; height: 72px; object-fit: cover;
+  background: #e7ebf1; border-radius: 4px; }
+.thumbnails figcaption { overflow: hidden; color: var(--bad); font-size: 11.5px;
+  text-overflow: ellipsis; white-space: nowrap; }
+.cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 340px), 1fr)); gap: 14px; }
+.card { padding: 12px; border: 1px solid var(--line); border-radius: 8px; font-size: 13.5px; }
+.card h3 { margin: 0; }
+.card table td { padding: 2px 6px 2px 0; border: 0; }
+.card .name { font-weight: 400; }
+.views { display: flex; gap: 6px; margin: 6px 0; }
+.views figure { flex: 1 1 0; min-width: 0; }
+.views img { display: block; width: 100%; height: 130px; object-fit: contain; background: var(--paper);
+  border-radius: 4px; }
+.views figcaption { color: var(--muted); font-size: 12px; }
+.right { color: var(--good); }
+.wrong { color: var(--bad); }
+@media (max-width: 700px) { body > header > div, main, section { padding: 12px; } }
+`);
