@@ -1,0 +1,95 @@
+import { createReadStream } from 'node:fs';
+import { pipeline } from 'node:stream';
+import { type Info, parse } from 'csv-parse';
+import { show } from '../../core/validate';
+import type { Rows } from '../rows';
+import { countNumbers, type CsvLayout, type CsvRow, findLayout } from './csv-layout';
+import { damaged } from './damaged';
+import { parseJson } from './json-lines';
+import { RowCollector } from './row-collector';
+
+// The comma comes after those that leave it free to be a decimal sign, and loses a tie to them.
+const DELIMITERS = ['\t', ';', '|', ',', ' '];
+const SAMPLE_ROWS = 50;
+const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
+
+async function* readRows(path: string, delimiter: string): AsyncGenerator<CsvRow> {
+  const parser = parse({
+    delimiter,
+    bom: true,
+    info: true,
+    record_delimiter: ['\r\n', '\n', '\r'],
+    relax_column_count: true,
+    relax_quotes: true,
+  });
+  // The loop below meets any error of the pipeline.
+  const records = pipeline(createReadStream(path), parser, () => undefined);
+  for await (const { record, info } of records as AsyncIterable<{ record: string[]; info: Info }>) {
+    const cells = record.map((cell) => cell.trim()).filter((cell) => cell || delimiter !== ' ');
+    while (cells.at(-1) === '') cells.pop();
+    if (cells.length > 0) yield { line: info.lines, cells };
+  }
+}
+
+interface Sample {
+  delimiter: string;
+  rows: CsvRow[];
+  /** What ended the sample early. It matters only if this is the file's delimiter. */
+  failure?: unknown;
+}
+
+async function takeSample(path: string, delimiter: string): Promise<Sample> {
+  const rows: CsvRow[] = [];
+  try {
+    for await (const row of readRows(path, delimiter)) if (rows.push(row) === SAMPLE_ROWS) break;
+    return { delimiter, rows };
+  } catch (failure) {
+    return { delimiter, rows, failure };
+  }
+}
+
+async function bestSample(path: string): Promise<Sample> {
+  const samples = await Promise.all(DELIMITERS.map((delimiter) => takeSample(path, delimiter)));
+  const counts = samples.map(({ rows }) => countNumbers(rows));
+  const best = samples[counts.indexOf(Math.max(...counts))];
+  if (best.rows.length === 0 && best.failure instanceof Error) throw best.failure;
+  return best;
+}
+
+/** A comma is a decimal sign where some number leaves no doubt, as "0,25" does and "1,250" not. */
+function hasDecimalCommas(sample: readonly CsvRow[]): boolean {
+  const proves = (cell: string): boolean =>
+    cell.includes(',') && !MAYBE_THOUSANDS.test(cell) && NUMBER.test(cell.replace(',', '.'));
+  return sample.some(({ cells }) => cells.some(proves));
+}
+
+function readVector({ line, cells }: CsvRow, layout: CsvLayout, commas: boolean): unknown[] {
+  if (cells.length > layout.width) {
+    throw damaged(`line ${line} has ${cells.length} cells for ${layout.width} columns`);
+  }
+  if (layout.packed) return [parseJson(cells[layout.columns[0]] ?? '', line)].flat();
+  return layout.columns.map((column) => {
+    const cell = cells[column] ?? '';
+    const text = (commas ? cell.replace(',', '.') : cell).replace('−', '-');
+    if (NUMBER.test(text)) return Number(text);
+    const fault = cell === '' ? 'is empty' : `holds ${show(cell)}, not a number such as -1234.5`;
+    throw damaged(`line ${line}, column ${column + 1} ${fault}`);
+  });
+}
+
+/** Reads a vector from each row: from its columns of numbers, or from the one headed `field`. */
+export async function readCsv(path: string, field?: string): Promise<Rows> {
+  const { delimiter, rows: sample } = await bestSample(path);
+  const layout = findLayout(sample, field);
+  const commas = hasDecimalCommas(sample);
+  const heading = layout.heading?.join();
+  const collector = new RowCollector();
+  for await (const row of readRows(path, delimiter)) {
+    // Files that were joined repeat their heading.
+    const repeatsHeading = row.cells[0] === layout.heading?.[0] && row.cells.join() === heading;
+    if (row.line < layout.firstLine || repeatsHeading) continue;
+    collector.add(row.line, readVector(row, layout, commas));
+  }
+  return collector.finish();
+}
