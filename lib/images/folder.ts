@@ -1,0 +1,122 @@
+import { realpath, stat } from 'node:fs/promises';
+import { basename, dirname, join } from 'node:path';
+
+import { fileError, NbnnError } from '../core/errors';
+import { checkPath } from '../core/validate';
+import { hasImageExtension } from './formats';
+import { isLabelsFile, readLabelsFile } from './labels-file';
+import type { FileExample } from './types';
+import { imagesBelow, readFolder } from './walk';
+
+/** Options of {@link loadImageFolder}. */
+export interface FolderOptions {
+  /** Told of what is left out, such as an empty class. Default: `process.emitWarning`. */
+  onWarning?: (message: string) => void;
+}
+
+const TRAINING_SPLIT = /^train(ing)?([_-]?(set|data|images))?$/i;
+const HELD_OUT_SPLIT = /^(test(ing)?|val(id(ation)?)?|dev|eval)([_-]?(set|data|images))?$/i;
+
+/**
+ * Lists labelled images, in a stable order, without decoding them. `path` is a folder with one
+ * sub-folder for each class, a CSV file of image and label, or a folder with no sub-folders that
+ * holds such a file beside its images.
+ */
+export async function loadImageFolder(
+  path: string,
+  { onWarning = emitWarning }: FolderOptions = {},
+): Promise<FileExample[]> {
+  return withFileErrors(path, async () => {
+    if ((await stat(path)).isDirectory()) return readClassFolders(path, onWarning);
+    if (isLabelsFile(path)) return readLabelsFile(path, onWarning);
+    throw badLayout(`${path} is neither a folder nor a CSV file.`, dirname(path));
+  });
+}
+
+/**
+ * Expands folders and labels files into the paths of their images. Other paths are kept as they
+ * are, so that a missing image is reported in its turn.
+ */
+export async function listImages(paths: readonly string[]): Promise<string[]> {
+  const lists: string[][] = [];
+  for (const path of paths) lists.push(await withFileErrors(path, () => expand(path)));
+  return lists.flat();
+}
+
+async function expand(path: string): Promise<string[]> {
+  const stats = hasImageExtension(path) ? await stat(path).catch(() => null) : await stat(path);
+  if (stats?.isDirectory()) {
+    const images = await imagesBelow(path);
+    if (images.length === 0) throw new NbnnError('INVALID_DATASET', `${path} holds no images`);
+    return images;
+  }
+  if (!isLabelsFile(path)) return [path];
+  return (await readLabelsFile(path)).map(({ image }) => image);
+}
+
+async function readClassFolders(
+  root: string,
+  warn: (message: string) => void,
+): Promise<FileExample[]> {
+  const { folders, images, others } = await readFolder(root);
+  const [labelsFile, ...moreLabelsFiles] = others.filter(isLabelsFile);
+  if (folders.length === 0) {
+    if (labelsFile && moreLabelsFiles.length === 0) return readLabelsFile(labelsFile, warn);
+    const content = images.length > 0 ? 'images but no sub-folders' : 'no images';
+    throw badLayout(`${root} holds ${content}.`, root);
+  }
+  refuseSplits(root, folders);
+  if (images.length > 0) {
+    warn(`Left out ${images.length} image(s) that are in no class folder, such as ${images[0]}`);
+  }
+
+  const classes: FileExample[][] = [];
+  const realRoot = await realpath(root);
+  for (const folder of folders) {
+    const label = basename(folder).normalize();
+    // A link back to the root must not pull the other classes into this one.
+    const members = await imagesBelow(folder, new Set([realRoot]));
+    if (members.length === 0) warn(`Left out the class "${label}": ${folder} holds no images`);
+    else classes.push(members.map((image) => ({ image, label })));
+  }
+  if (classes.length === 0) throw badLayout(`The sub-folders of ${root} hold no images.`, root);
+  if (classes.length === 1 && labelsFile) {
+    warn(`${root} has one class folder. To take the labels from ${labelsFile}, pass that file`);
+  }
+  return classes.flat();
+}
+
+/** `train` beside `test` is a data set's split. Beside `bus` and `tram` it is a class. */
+function refuseSplits(root: string, folders: readonly string[]): void {
+  const training = folders.find((folder) => TRAINING_SPLIT.test(basename(folder)));
+  const heldOut = folders.find((folder) => HELD_OUT_SPLIT.test(basename(folder)));
+  if (!training || !heldOut) return;
+  throw new NbnnError(
+    'INVALID_DATASET',
+    `${root} holds a training and a test folder, not classes. Pass them one by one, as in:\n` +
+      `  nbnn evaluate ${training} ${heldOut}\n` +
+      `  loadImageFolder(${JSON.stringify(training)})`,
+  );
+}
+
+function badLayout(problem: string, root: string): NbnnError {
+  return new NbnnError(
+    'INVALID_DATASET',
+    `${problem} Put each class in a folder of its own:\n` +
+      `  ${join(root, 'cat', '1.jpg')}\n  ${join(root, 'dog', '2.jpg')}\n` +
+      'or pass a CSV file with the columns image and label.',
+  );
+}
+
+async function withFileErrors<T>(path: string, read: () => Promise<T>): Promise<T> {
+  checkPath('path', path);
+  try {
+    return await read();
+  } catch (cause) {
+    throw fileError('read', path, cause);
+  }
+}
+
+function emitWarning(message: string): void {
+  process.emitWarning(message, 'NbnnWarning');
+}

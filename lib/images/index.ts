@@ -1,0 +1,3 @@
+export { type DenseSift, denseSift, type DenseSiftOptions } from './dense-sift';
+export { type FolderOptions, loadImageFolder } from './folder';
+export type { Example, FileExample, ImageSource, Pixels } from './types';

@@ -1,0 +1,120 @@
+#include "features/dense_sift.h"
+
+#include <cmath>
+
+#include "core/error.h"
+
+namespace nbnn {
+namespace {
+
+constexpr size_t kLongestSide = size_t{1} << 16;
+
+// The flat window: a bin's weight is the mean of the Gaussian window across it.
+float binWeight(size_t bin, size_t binSize, double windowSize) {
+  const auto size = static_cast<double>(binSize);
+  double sum = 0;
+  for (size_t pixel = 1; pixel < 2 * binSize; ++pixel) {
+    const double z = (pixel - size - size * (bin - 1.5)) / (windowSize * size);
+    sum += std::exp(-z * z / 2);
+  }
+  return sum / (2 * size - 1);
+}
+
+PatchRow patchRowOf(SiftGrid grid, size_t width, const SiftSettings& settings) {
+  PatchRow row{};
+  for (size_t c = 0; c < kSpatialBins; ++c) {
+    row.weights[c] = binWeight(c / kBinsPerSide, grid.binSize, settings.windowSize) *
+                     binWeight(c % kBinsPerSide, grid.binSize, settings.windowSize);
+  }
+  const float side = 3 * grid.binSize + 1;
+  row.patches = grid.patchesAlong(width);
+  row.leastSum = settings.threshold * side * side;
+  row.root = settings.root;
+  return row;
+}
+
+// Each row of the grid is projected while its descriptors are still in the first-level cache.
+void describeGrid(const Job& job, const FloatImage& blurred, SiftGrid grid,
+                  const SiftSettings& settings, std::optional<Projector>& projector,
+                  SiftResult& result) {
+  BinRows bins(blurred, grid);
+  PatchRow row = patchRowOf(grid, blurred.width(), settings);
+  std::vector<uint8_t> descriptors(row.patches * kSiftDimensions);
+  std::vector<uint32_t> columns(row.patches);
+  const float size = grid.binSize, width = blurred.width(), height = blurred.height();
+
+  for (size_t top = 0; top + 3 * grid.binSize < blurred.height(); top += grid.step) {
+    job.throwIfCancelled();
+    bins.select(top, row);
+    const size_t count = siftKernels().describeRow(row, descriptors.data(), columns.data());
+
+    const size_t done = result.positions.size() / 2;
+    result.frames.resize(3 * (done + count));
+    result.positions.resize(2 * (done + count));
+    float* frames = result.frames.data() + 3 * done;
+    float* positions = result.positions.data() + 2 * done;
+    for (size_t i = 0; i < count; ++i) {
+      const float x = columns[i] * grid.step + 1.5f * size, y = top + 1.5f * size;
+      frames[3 * i] = x;
+      frames[3 * i + 1] = y;
+      frames[3 * i + 2] = size;
+      positions[2 * i] = (x + 0.5f) / width;
+      positions[2 * i + 1] = (y + 0.5f) / height;
+    }
+
+    const std::span<const uint8_t> found(descriptors.data(), count * kSiftDimensions);
+    if (projector) {
+      projector->append(found, {positions, 2 * count}, result.rows);
+    } else {
+      result.rows.insert(result.rows.end(), found.begin(), found.end());
+    }
+  }
+}
+
+size_t patchCount(const GreyImage& image, SiftGrid grid) {
+  return grid.patchesAlong(image.width) * grid.patchesAlong(image.height);
+}
+
+void check(const GreyImage& image, const SiftSettings& settings) {
+  require(image.width <= kLongestSide && image.height <= kLongestSide &&
+              image.pixels.size() == image.width * image.height,
+          "the pixels do not match the image's size");
+  require(settings.windowSize >= 0.5f, "the window is too small");
+  for (const auto [binSize, step] : settings.grids) {
+    require(binSize > 0 && binSize <= kLongestSide && step > 0 && step <= kLongestSide,
+            "a bin size or step is out of range");
+  }
+}
+
+}  // namespace
+
+SiftResult denseSift(const Job& job, const GreyImage& image, const SiftSettings& settings,
+                     const std::optional<Projection>& projection) {
+  check(image, settings);
+  std::optional<Projector> projector;
+  if (projection) {
+    require(projection->mean.size() == kSiftDimensions, "the projection does not take SIFT");
+    projector.emplace(*projection);
+  }
+
+  const size_t views = settings.mirror ? 2 : 1;
+  size_t most = 0;
+  for (const SiftGrid grid : settings.grids) most += views * patchCount(image, grid);
+  SiftResult result;
+  result.rows.reserve(most * (projection ? projection->rowBytes() : kSiftDimensions));
+  result.frames.reserve(3 * most);
+  result.positions.reserve(2 * most);
+
+  FloatImage original(image.width, image.height), blurred(image.width, image.height);
+  for (size_t view = 0; view < views && most > 0; ++view) {
+    original.assign(image, view == 1);
+    for (const SiftGrid grid : settings.grids) {
+      if (patchCount(image, grid) == 0) continue;
+      blurred.assignBlurred(original, grid.binSize / 6.0);
+      describeGrid(job, blurred, grid, settings, projector, result);
+    }
+  }
+  return result;
+}
+
+}  // namespace nbnn
