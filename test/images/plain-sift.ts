@@ -14,7 +14,7 @@ export function plainSift(image: Pixels, step: number, bin: number, window = 2):
   const store = (value: Plane): Plane => {
     const values = Float64Array.from(data, (_, i) => value(i % width, Math.floor(i / width)));
     const clamp = (at: number, length: number) => Math.min(length - 1, Math.max(0, at));
-    return (x, y) => values[clamp(y, height) * width + clamp(x, width)]!;
+    return (x, y) => values[clamp(y, height) * width + clamp(x, width)];
   };
   const filter = (plane: Plane, taps: number[]): Plane => {
     const radius = (taps.length - 1) / 2;
@@ -24,7 +24,7 @@ export function plainSift(image: Pixels, step: number, bin: number, window = 2):
 
   const sigma = bin / 6;
   const bell = around(Math.ceil(3 * sigma)).map((d) => Math.exp(-0.5 * (d / sigma) ** 2));
-  const grey = store((x, y) => data[y * width + x]! / 255);
+  const grey = store((x, y) => data[y * width + x] / 255);
   const blurred = filter(
     grey,
     bell.map((tap) => tap / sum(bell)),
@@ -52,7 +52,7 @@ export function plainSift(image: Pixels, step: number, bin: number, window = 2):
     for (let x = 0; x + 3 * bin < width; x += step) {
       const raw = range(128).map((n) => {
         const [j, i] = [n >> 5, (n >> 3) & 3];
-        return weights[i]! * weights[j]! * orientationPlanes[n & 7]!(x + i * bin, y + j * bin);
+        return weights[i] * weights[j] * orientationPlanes[n & 7](x + i * bin, y + j * bin);
       });
       found.push({
         frame: [x + 1.5 * bin, y + 1.5 * bin, bin],
