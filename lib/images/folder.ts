@@ -5,13 +5,13 @@ import { fileError, NbnnError } from '../core/errors';
 import { checkPath } from '../core/validate';
 import { hasImageExtension } from './formats';
 import { isLabelsFile, readLabelsFile } from './labels-file';
-import type { FileExample } from './types';
+import type { FileExample, Warn } from './types';
 import { imagesBelow, readFolder } from './walk';
 
 /** Options of {@link loadImageFolder}. */
 export interface FolderOptions {
   /** Told of what is left out, such as an empty class. Default: `process.emitWarning`. */
-  onWarning?: (message: string) => void;
+  onWarning?: Warn;
 }
 
 const TRAINING_SPLIT = /^train(ing)?([_-]?(set|data|images))?$/i;
@@ -54,10 +54,7 @@ async function expand(path: string): Promise<string[]> {
   return (await readLabelsFile(path)).map(({ image }) => image);
 }
 
-async function readClassFolders(
-  root: string,
-  warn: (message: string) => void,
-): Promise<FileExample[]> {
+async function readClassFolders(root: string, warn: Warn): Promise<FileExample[]> {
   const { folders, images, others } = await readFolder(root);
   const [labelsFile, ...moreLabelsFiles] = others.filter(isLabelsFile);
   if (folders.length === 0) {

@@ -5,7 +5,7 @@ import { messageOf, NbnnError } from '../core/errors';
 import { hasImageExtension } from './formats';
 import { type LabelRow, parseLabelsTable } from './labels-table';
 import { mapOrdered } from './map-ordered';
-import type { FileExample } from './types';
+import type { FileExample, Warn } from './types';
 
 /** Whether a path is named like a labels file. */
 export function isLabelsFile(path: string): boolean {
@@ -13,13 +13,10 @@ export function isLabelsFile(path: string): boolean {
 }
 
 /** Reads a CSV file of image and label. Its paths are relative to its own folder. */
-export async function readLabelsFile(
-  path: string,
-  warn?: (message: string) => void,
-): Promise<FileExample[]> {
+export async function readLabelsFile(path: string, warn?: Warn): Promise<FileExample[]> {
   const file = await readFile(path);
   try {
-    const rows = await locateImages(await parseLabelsTable(file), dirname(path));
+    const rows = await locateImages(await parseLabelsTable(file, warn), dirname(path));
     const examples = withoutRepeats(rows);
     if (examples.length < rows.length) {
       warn?.(`Left out ${rows.length - examples.length} repeated row(s) of ${path}`);

@@ -1,4 +1,5 @@
 import { hasImageExtension } from './formats';
+import type { Warn } from './types';
 
 /** One row of a labels file. */
 export interface LabelRow {
@@ -30,7 +31,7 @@ const LABEL_HEADINGS = [/^labels?$/, /^(label|class|category|target|tag)(name)?$
  * Finds the images and labels in a CSV file: under their headings, in any order and beside other
  * columns, or as the only two columns. Errors give the cause and leave out the file's name.
  */
-export async function parseLabelsTable(file: Buffer): Promise<LabelRow[]> {
+export async function parseLabelsTable(file: Buffer, warn?: Warn): Promise<LabelRow[]> {
   const { parse } = await import('csv-parse/sync');
   let syntaxError: unknown;
   for (const delimiter of DELIMITERS) {
@@ -52,7 +53,7 @@ export async function parseLabelsTable(file: Buffer): Promise<LabelRow[]> {
       continue;
     }
     const filled = rows.filter(({ cells }) => usedWidth(cells) > 0);
-    const layout = layoutByHeadings(filled) ?? layoutByContent(filled);
+    const layout = layoutByHeadings(filled) ?? layoutByContent(filled, warn);
     if (layout) return layout.rows.map((row) => readRow(row, layout, delimiter));
   }
   if (syntaxError instanceof Error) throw syntaxError;
@@ -88,11 +89,13 @@ function columnsHeaded(cells: readonly string[], patterns: readonly RegExp[]): n
 }
 
 /** Of two columns, the one that holds file names is the image. Rows above the first are titles. */
-function layoutByContent(rows: readonly Row[]): Layout | undefined {
+function layoutByContent(rows: readonly Row[], warn?: Warn): Layout | undefined {
   const start = rows.findIndex(({ cells }) => cells.some(hasImageExtension));
   const first = rows[start];
   if (!first || usedWidth(first.cells) !== 2) return undefined;
   const image = first.cells.findIndex(hasImageExtension);
+  const heading = rows[start - 1]?.cells[1 - image];
+  if (heading) warn?.(`Took the column "${heading}" as the labels, since none is headed "label"`);
   return { rows: rows.slice(start), image, label: 1 - image, width: 2 };
 }
 

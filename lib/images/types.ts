@@ -21,6 +21,9 @@ export interface FileExample extends Example {
   image: string;
 }
 
+/** Receives a message about something that was left out or assumed. */
+export type Warn = (message: string) => void;
+
 /** The local descriptors of one image. */
 export interface Descriptors<Values = Uint8Array> {
   count: number;

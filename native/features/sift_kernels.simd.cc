@@ -1,6 +1,7 @@
 #include "features/sift_kernels.h"
 
 #include <numbers>
+#include <utility>
 
 #include "simd/target.h"
 
@@ -113,6 +114,26 @@ NBNN_INLINE void normalize(const PatchRow& row, size_t k, Floats squares, Ints* 
   }
 }
 
+// a[first], b[first], a[first + 1], b[first + 1] and so on, which compilers turn into a shuffle.
+template <size_t First, size_t... Lane>
+NBNN_INLINE Ints interleave(Ints a, Ints b, std::index_sequence<Lane...>) {
+  return Ints{(Lane % 2 == 0 ? a : b)[First + Lane / 2]...};
+}
+
+// Transposes kLanes vectors: a perfect shuffle, once for each bit of a lane's number.
+NBNN_INLINE void transpose(Ints* square) {
+  constexpr auto kEachLane = std::make_index_sequence<kLanes>();
+  constexpr size_t kHalf = kLanes / 2;
+  NBNN_UNROLL for (int round = 0; round < std::countr_zero(kLanes); ++round) {
+    Ints shuffled[kLanes];
+    NBNN_UNROLL for (size_t i = 0; i < kHalf; ++i) {
+      shuffled[2 * i] = interleave<0>(square[i], square[i + kHalf], kEachLane);
+      shuffled[2 * i + 1] = interleave<kHalf>(square[i], square[i + kHalf], kEachLane);
+    }
+    NBNN_UNROLL for (size_t i = 0; i < kLanes; ++i) square[i] = shuffled[i];
+  }
+}
+
 size_t describeRow(const PatchRow& row, uint8_t* descriptors, uint32_t* columns) {
   size_t count = 0;
   for (size_t k = 0; k < row.patches; k += kLanes) {
@@ -127,11 +148,12 @@ size_t describeRow(const PatchRow& row, uint8_t* descriptors, uint32_t* columns)
     } else {
       normalize<false>(row, k, norms.squares, words);
     }
+    for (size_t w = 0; w < kWords; w += kLanes) transpose(words + w);
     for (; kept != 0; kept &= kept - 1) {
       const int lane = std::countr_zero(kept);
       uint8_t* descriptor = descriptors + count * kSiftDimensions;
-      NBNN_UNROLL for (size_t w = 0; w < kWords; ++w) {
-        store<int32_t>(descriptor + 4 * w, words[w][lane]);
+      NBNN_UNROLL for (size_t w = 0; w < kWords; w += kLanes) {
+        store(descriptor + 4 * w, words[w + lane]);
       }
       columns[count++] = k + lane;
     }

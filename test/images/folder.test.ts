@@ -134,6 +134,11 @@ describe('loadImageFolder', () => {
       expect(warnings).to.have.length(1);
     });
 
+    it('says which column it took for the labels, when none is headed so', async () => {
+      const { warnings } = await list(withLabels('image,score\n1.jpg,3'), 'labels.csv');
+      expect(warnings.join()).to.contain('"score"');
+    });
+
     it('names the line and the cause of what is ambiguous', async () => {
       for (const [text, cause] of [
         ['', 'no columns headed'],
