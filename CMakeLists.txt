@@ -1,4 +1,11 @@
 cmake_minimum_required(VERSION 3.18)
+
+# The kernels are written with the vector types of GCC and Clang, which MSVC lacks.
+if(CMAKE_GENERATOR MATCHES "Visual Studio" AND NOT CMAKE_GENERATOR_TOOLSET)
+  set(CMAKE_GENERATOR_TOOLSET ClangCL)
+endif()
+set(CMAKE_OSX_DEPLOYMENT_TARGET 11.0 CACHE STRING "The oldest macOS to run on")
+
 project(nbnn LANGUAGES CXX)
 
 set(NBNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
@@ -32,8 +39,13 @@ target_link_libraries(nbnn_core PUBLIC Threads::Threads)
 
 # Every kernel source is compiled once for each instruction set: see native/simd/target.h.
 set(levels portable)
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+include(CheckCXXSymbolExists)
+check_cxx_symbol_exists(__x86_64__ cstddef NBNN_X64)
+check_cxx_symbol_exists(__aarch64__ cstddef NBNN_ARM64)
+if(NBNN_X64)
   list(APPEND levels avx2 avx512)
+elseif(NBNN_ARM64)
+  list(APPEND levels neon neon_dot)
 endif()
 foreach(level ${levels})
   add_library(nbnn_${level} OBJECT ${kernel_sources})
@@ -48,6 +60,11 @@ if(CMAKE_JS_VERSION)
   # A worker thread that is being terminated cannot take an exception.
   target_compile_definitions(nbnn PRIVATE NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
   target_link_libraries(nbnn PRIVATE nbnn_core ${CMAKE_JS_LIB})
+  if(MSVC AND CMAKE_JS_NODELIB_DEF)
+    # Windows links against an import library, which is made from the list of Node's exports.
+    execute_process(COMMAND ${CMAKE_AR} /def:${CMAKE_JS_NODELIB_DEF} /out:${CMAKE_JS_NODELIB_TARGET}
+                            ${CMAKE_STATIC_LINKER_FLAGS})
+  endif()
 endif()
 
 file(GLOB test_sources CONFIGURE_DEPENDS test/native/*.cc)

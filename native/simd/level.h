@@ -7,6 +7,8 @@
 // The instruction sets of this architecture, worst first. CMakeLists.txt has the same list.
 #if defined(__x86_64__)
 #define NBNN_EACH_LEVEL(apply, with) apply(portable, with) apply(avx2, with) apply(avx512, with)
+#elif defined(__aarch64__)
+#define NBNN_EACH_LEVEL(apply, with) apply(portable, with) apply(neon, with) apply(neon_dot, with)
 #else
 #define NBNN_EACH_LEVEL(apply, with) apply(portable, with)
 #endif
