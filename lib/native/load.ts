@@ -8,7 +8,9 @@ import { messageOf, NbnnError } from '../core/errors';
 /** The name of the folder in prebuilds/ that fits this process, such as `linux-x64-musl`. */
 export function platformName(): string {
   const name = `${process.platform}-${process.arch}`;
-  return process.platform === 'linux' ? `${name}-${familySync() === MUSL ? 'musl' : 'glibc'}` : name;
+  return process.platform === 'linux'
+    ? `${name}-${familySync() === MUSL ? 'musl' : 'glibc'}`
+    : name;
 }
 
 /** Finds and loads the compiled addon. `NBNN_ADDON` names another build, such as a sanitized one. */

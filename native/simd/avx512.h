@@ -3,7 +3,13 @@
 
 #include <immintrin.h>
 
+// In these versions of Clang, 64-byte registers are a feature of their own, which Zig turns off.
+#if __clang_major__ >= 18 && __clang_major__ <= 21 && !defined(__apple_build_version__)
+#define NBNN_LEVEL_ON \
+  NBNN_ENABLE("avx2,fma,bmi,bmi2,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni,evex512")
+#else
 #define NBNN_LEVEL_ON NBNN_ENABLE("avx2,fma,bmi,bmi2,avx512f,avx512bw,avx512dq,avx512vl,avx512vnni")
+#endif
 #define NBNN_LEVEL_OFF NBNN_RESTORE
 
 NBNN_TARGET_BEGIN
@@ -20,9 +26,13 @@ NBNN_INLINE Points toPoints(Bytes bytes) { return (__m512i)bytes; }
 NBNN_INLINE Quads toQuads(Bytes bytes) { return (__m512i)bytes; }
 
 NBNN_INLINE Ints dot(Ints sum, Points points, Quads quads) {
+#ifdef __clang__
+  return (Ints)_mm512_dpbusd_epi32((__m512i)sum, points, quads);
+#else
   // With the intrinsic, GCC copies every accumulator to another register and back.
   __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(points), "v"(quads));
   return sum;
+#endif
 }
 
 NBNN_INLINE uint32_t greaterBits(Ints a, Ints b) {

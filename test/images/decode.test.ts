@@ -7,7 +7,8 @@ import sharp from 'sharp';
 import { decodeImage } from '../../lib/images/decode';
 import type { ImageSource } from '../../lib/images/types';
 import { encodeBmp, encodePnm } from './encoders';
-import { draw, encoder, expectFailure, folderMaker, meanDifference, waves } from './helpers';
+import { draw, waves } from './drawings';
+import { encoder, expectFailure, folderMaker, meanDifference } from './helpers';
 
 const rgb = (image: ImageSource, options = {}) =>
   decodeImage(image, { colour: 'rgb', maxSize: 300, ...options });

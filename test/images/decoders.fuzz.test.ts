@@ -6,7 +6,7 @@ import { decodeBmp } from '../../lib/images/decoders/bmp';
 import { decodePnm } from '../../lib/images/decoders/pnm';
 import type { Pixels } from '../../lib/images/types';
 import { encodeBmp, encodePnm } from './encoders';
-import { waves } from './helpers';
+import { waves } from './drawings';
 
 const RUNS = Number(process.env.NBNN_FUZZ_RUNS ?? 3000);
 

@@ -2,7 +2,8 @@ import { expect } from 'chai';
 import fc from 'fast-check';
 import { denseSift } from '../../lib/images';
 import { describe as describeImage, type SiftDescriptors } from '../../lib/images/describe';
-import { atEachLevel, draw, encoder, expectFailure, meanDifference, waves } from './helpers';
+import { draw, waves } from './drawings';
+import { atEachLevel, encoder, expectFailure, meanDifference } from './helpers';
 import { type PlainDescriptor, plainSift, sum } from './plain-sift';
 
 function expectAgreement(found: SiftDescriptors, wanted: PlainDescriptor[], tolerance: number) {

@@ -3,7 +3,8 @@ import { join, relative, sep } from 'node:path';
 import { expect } from 'chai';
 import { listImages, loadImageFolder } from '../../lib/images/folder';
 import { encodePnm } from './encoders';
-import { expectFailure, folderMaker, waves } from './helpers';
+import { waves } from './drawings';
+import { expectFailure, folderMaker } from './helpers';
 
 const IMAGE = encodePnm(waves(4, 4));
 const images = (...names: string[]) => Object.fromEntries(names.map((name) => [name, IMAGE]));

@@ -3,7 +3,8 @@ import fc from 'fast-check';
 import { describe as describeImage } from '../../lib/images/describe';
 import { project, type Projection } from '../../lib/images/project';
 import type { Descriptors } from '../../lib/images/types';
-import { atEachLevel, expectFailure, waves } from './helpers';
+import { waves } from './drawings';
+import { atEachLevel, expectFailure } from './helpers';
 import { range, sum } from './plain-sift';
 
 const noise = (length: number, seed: number) =>

@@ -1,0 +1,7 @@
+import { simdLevel, VectorIndex } from 'nbnn';
+import { HierarchicalNSW } from 'nbnn/hnswlib';
+
+const index = new VectorIndex({ dimensions: 2 });
+await index.add(Float32Array.of(0, 0, 3, 4), ['origin', 'far']);
+const { ids, distances } = index.search([3, 3], 1);
+console.log(ids[0], distances[0], typeof simdLevel(), typeof HierarchicalNSW);
