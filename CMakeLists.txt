@@ -22,7 +22,7 @@ if(CCACHE)
 endif()
 
 include_directories(native)
-add_compile_options(-Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno)
+add_compile_options(-Wall -Wextra -Wno-psabi -ffp-contract=fast -fno-math-errno -fwrapv)
 if(NBNN_SANITIZE)
   add_compile_options(-fsanitize=${NBNN_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
   add_link_options(-fsanitize=${NBNN_SANITIZE})

@@ -1,0 +1,148 @@
+// Finds the least effort that meets the recall, by searching the index for some of its own vectors.
+import { Random } from '../core/random';
+import { type Steps, wait } from '../core/steps';
+import { native, type NativeJob, type Neighbours, type Rows } from '../native';
+import { MAX_VECTORS } from './config';
+import { type Calibration, EXACT } from './plan';
+import { stageVectors } from './rows';
+import type { SlotMask } from './slot-mask';
+import { sizeOf, type State, vectorAt } from './state';
+import { STRUCTURES } from './structures';
+import type { Vector } from './types';
+
+/** A smaller index is simply scanned. */
+const LEAST_CALIBRATED = 1500;
+/** Of the misses that the recall allows. The rest is for chance, and for harder queries. */
+const MISSES_SPENT = 0.55;
+const FIRST_REACH = 0.2;
+const LEAST_REACH = 0.02;
+const MOST_REACH = 50;
+const REACH_STEP = 1.5;
+const BISECTIONS = 2;
+
+/** Queries, and the slots that must be hidden from them. */
+export interface Sample {
+  queries: readonly Vector[];
+  hidden: SlotMask;
+  areStored: boolean;
+}
+
+export interface Measurement {
+  reach: number | null;
+  recall: number;
+  /** For each query. */
+  checks: number;
+}
+
+/**
+ * Vectors that were added together are often alike (patches of one image, chunks of one text), and
+ * a new query has no such relatives. So each query is hidden with those around it.
+ */
+export function holdOut(state: State, recall: number): Sample {
+  const wanted = Math.min(2000, Math.max(300, 15 / (1 - recall)));
+  const count = Math.ceil(Math.min(wanted, sizeOf(state) / 8));
+  const stride = state.slots / count;
+  const around = Math.floor(stride / 32);
+  const random = new Random(state.config.seed, state.slots);
+  const hidden = state.removed.copy();
+  const queries: Vector[] = [];
+  for (let i = 0; i < count; i++) {
+    const slot = Math.floor(i * stride) + around + random.below(Math.floor(stride) - 2 * around);
+    // A removed vector is as good a query as any.
+    queries.push(vectorAt(state, slot));
+    for (let near = slot - around; near <= slot + around; near++) hidden.add(near);
+  }
+  return { queries, hidden, areStored: true };
+}
+
+/** Searches a sample at a given reach, and scores it against an exact search. */
+class Trial {
+  #truth?: Neighbours;
+
+  constructor(
+    private readonly state: State,
+    private readonly sample: Sample,
+    private readonly rows: Rows,
+    private readonly k: number,
+    private readonly job: NativeJob,
+  ) {}
+
+  *measure(reach: number): Steps<Measurement> {
+    const truth = (this.#truth ??= yield* this.#search(MAX_VECTORS, 0));
+    const { distances, examined } = yield* this.#search(0, reach);
+    const k = truth.counts[0];
+    let hits = 0;
+    for (let i = 0; i < distances.length; i++) {
+      // A tie with the last true neighbour is as good as that one.
+      if (distances[i] <= truth.distances[i - (i % k) + k - 1]) hits++;
+    }
+    return { reach, recall: hits / truth.distances.length, checks: examined / truth.counts.length };
+  }
+
+  *#search(checks: number, reach: number): Steps<Neighbours> {
+    const { snapshot, slots } = this.state;
+    const { hidden, areStored } = this.sample;
+    return yield* wait(
+      native().searchMany(snapshot, this.rows, this.k, Infinity, checks, reach, hidden.bits, slots - hidden.count, areStored, this.job),
+    );
+  }
+}
+
+function* leastReach(trial: Trial, target: number, start: number, mostChecks: number): Steps<Measurement | undefined> {
+  let failing = 0;
+  let passing = yield* trial.measure(start);
+  while (passing.recall < target) {
+    failing = passing.reach!;
+    if (passing.checks > mostChecks || failing > MOST_REACH) return undefined;
+    passing = yield* trial.measure(failing * REACH_STEP);
+  }
+  for (let bisections = 0; bisections < BISECTIONS && passing.reach! > LEAST_REACH; ) {
+    if (failing > 0) bisections++;
+    const reach = failing > 0 ? Math.sqrt(failing * passing.reach!) : passing.reach! / REACH_STEP;
+    const measured = yield* trial.measure(reach);
+    if (measured.recall >= target) passing = measured;
+    else failing = reach;
+  }
+  return passing.checks > mostChecks ? undefined : passing;
+}
+
+/** The measurements for k = 10 and k = 100. Without a sample, vectors are held out. */
+export function* measureReach(state: State, job: NativeJob, given?: Sample): Steps<[Measurement, Measurement]> {
+  const { config, organization, slots, snapshot } = state;
+  const exact: Measurement = { reach: null, recall: 1, checks: slots };
+  const mostChecks = STRUCTURES[organization.plan.type].breakEvenShare * slots;
+  if (mostChecks === 0 || sizeOf(state) < LEAST_CALIBRATED || config.recall === 1) return [exact, exact];
+
+  const sample = given ?? holdOut(state, config.recall);
+  const target = 1 - (1 - config.recall) * MISSES_SPENT;
+  function* measureAt(k: number, queries: readonly Vector[], start: number): Steps<Measurement> {
+    const stage = yield* stageVectors(snapshot, config, queries, 'queries');
+    try {
+      const trial = new Trial(state, sample, stage.rows, k, job);
+      return (yield* leastReach(trial, target, start, mostChecks)) ?? exact;
+    } finally {
+      stage.dispose();
+    }
+  }
+  const few = yield* measureAt(10, sample.queries, FIRST_REACH);
+  if (few.reach === null) return [exact, exact];
+  // A hundred neighbours say more about each query, so fewer queries do.
+  const some = sample.queries.filter((_, i) => i % 3 === 0);
+  return [few, yield* measureAt(100, some, few.reach)];
+}
+
+export function* calibrate(state: State, job: NativeJob): Steps<Calibration> {
+  if (state.config.checks !== undefined) return EXACT;
+  const measured = yield* measureReach(state, job);
+  const least = state.organization.tuning?.leastReach ?? [0, 0];
+  const atLeast = (i: number): number | null =>
+    measured[i].reach === null || least[i] === null ? null : Math.max(measured[i].reach, least[i]);
+  return [atLeast(0), atLeast(1)];
+}
+
+/** The calibrated reach for any k, or `null` for an exact search. */
+export function reachFor([few, many]: Calibration, k: number): number | null {
+  if (k <= 10) return few;
+  if (few === null || many === null) return null;
+  return k >= 100 ? many : few + ((many - few) * (k - 10)) / 90;
+}

@@ -1,0 +1,3 @@
+export { pairwiseDistances, simdLevel, squaredDistance } from './kernels';
+export type * from './types';
+export { VectorIndex } from './vector-index';

@@ -1,0 +1,42 @@
+import { throwIfAborted } from '../core/errors';
+import { checkInteger, checkNumber, checkOptions, checkSignal, invalid } from '../core/validate';
+import { reachFor } from './calibration';
+import { checkChecks, MAX_VECTORS } from './config';
+import { sizeOf, type State } from './state';
+import type { SearchOptions } from './types';
+
+const OPTION_NAMES = ['checks', 'reach', 'filter', 'radius', 'signal'];
+
+/** A search as the addon takes it. `checks` is 0 where `reach` rules. */
+export interface Request {
+  k: number;
+  radius: number;
+  checks: number;
+  reach: number;
+}
+
+/** `k` is cut to the size of the index, so `Infinity` is allowed. */
+export function requestOf(state: State, k: number, options: SearchOptions<never> | SearchOptions): Request {
+  checkOptions('options', options, OPTION_NAMES);
+  throwIfAborted(checkSignal(options.signal));
+  const request = {
+    k: Math.min(k === Infinity ? k : checkInteger('k', k, 0), sizeOf(state)),
+    radius: checkNumber('radius', options.radius ?? Infinity),
+    checks: 0,
+    reach: 0,
+  };
+  if (options.checks !== undefined) {
+    if (options.reach !== undefined) throw invalid('options', 'either checks or reach', options);
+    request.checks = checkChecks(options.checks);
+  } else if (options.reach !== undefined) {
+    request.reach = checkNumber('reach', options.reach, 0, 1e6);
+  } else {
+    // Under a radius there may be few results, however large k is.
+    const { calibration } = state.organization;
+    const forK = reachFor(calibration, request.k);
+    const reach = forK !== null && request.radius !== Infinity ? Math.max(forK, calibration[0]!) : forK;
+    request.checks = state.config.checks ?? (reach === null ? MAX_VECTORS : 0);
+    request.reach = reach ?? 0;
+  }
+  return request;
+}

@@ -1,0 +1,36 @@
+import type { StructureSettings, StructureType } from './types';
+
+interface Structure {
+  /** The settings for `size` vectors, given those that the caller fixed. */
+  settings(size: number, fixed: StructureSettings): StructureSettings;
+  /** What `tune` tries. */
+  candidates(size: number): StructureSettings[];
+  /** Examining this share of the vectors costs as much as scanning them all. */
+  breakEvenShare: number;
+}
+
+function listsFor(size: number, perRoot: number): number {
+  return Math.max(1, Math.round(Math.min(perRoot * Math.sqrt(size), size / 32)));
+}
+
+/** A new type is one line here, beside its line in native/index/types.cc. */
+export const STRUCTURES: Record<StructureType, Structure> = {
+  flat: { settings: () => ({}), candidates: () => [{}], breakEvenShare: 0 },
+  kdforest: {
+    settings: (size, { trees = 4, leafSize = size > 200_000 ? 256 : 128 }) => ({ trees, leafSize }),
+    candidates: () => [{ trees: 2 }, { trees: 4 }, { trees: 8 }],
+    breakEvenShare: 0.8,
+  },
+  ivf: {
+    settings: (size, { lists = listsFor(size, 2.5) }) => ({
+      lists: Math.max(1, Math.min(lists, size)),
+    }),
+    candidates: (size) => [1, 2.5, 6].map((perRoot) => ({ lists: listsFor(size, perRoot) })),
+    breakEvenShare: 0.8,
+  },
+  graph: {
+    settings: (_size, { degree = 32 }) => ({ degree }),
+    candidates: () => [{ degree: 16 }, { degree: 32 }, { degree: 48 }],
+    breakEvenShare: 0.4,
+  },
+};

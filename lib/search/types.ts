@@ -1,0 +1,139 @@
+/** `l2` is the squared Euclidean distance, `cosine` is 1 − cos, and `ip` is 1 − dot. */
+export type Metric = 'l2' | 'cosine' | 'ip';
+
+/** The type of the caller's values. */
+export type Dtype = 'float32' | 'uint8' | 'int8';
+
+/** A way to organise vectors. */
+export type StructureType = 'flat' | 'kdforest' | 'ivf' | 'graph';
+
+/** `auto` is exact while the data is small, and then whatever is fastest for `optimizeFor`. */
+export type IndexType = StructureType | 'auto';
+
+/** The ids of one index are all safe integers or all strings. */
+export type Id = number | string;
+
+/** One vector: a typed array, or a plain array of numbers. */
+export type Vector = ArrayLike<number>;
+
+/** Vectors one after another in a single array, or an array of rows. */
+export type Vectors = Vector | readonly Vector[];
+
+/** The settings that belong to one type. Their defaults are chosen from the data. */
+export interface StructureSettings {
+  /** `ivf`: the number of inverted lists. */
+  lists?: number;
+  /** `kdforest`: the number of trees. Each holds a copy of the 8-bit codes. */
+  trees?: number;
+  /** `kdforest`: about how many vectors a leaf holds. */
+  leafSize?: number;
+  /** `graph`: the most links that a vector has. */
+  degree?: number;
+}
+
+/** The options of `new VectorIndex()`. */
+export interface VectorIndexOptions extends StructureSettings {
+  /** From 1 to 65,536. */
+  dimensions: number;
+  /** Smaller is always nearer. The default is `l2`. */
+  metric?: Metric;
+  /** The default is `auto`. */
+  type?: IndexType;
+  /** What `auto` aims at: one query at a time (the default), or batches. */
+  optimizeFor?: 'latency' | 'throughput';
+  /** The default is `float32`. */
+  dtype?: Dtype;
+  /** The share of true neighbours that searches find by default: 0.95 unless given. */
+  recall?: number;
+  /** A default for the search option, in place of `recall`. Builds then skip measuring recall. */
+  checks?: number;
+  /** The same seed and calls give the same results. The default is 0. */
+  seed?: number;
+  /** The default is all cores. */
+  threads?: number;
+}
+
+/** The options of `VectorIndex.load`. */
+export interface LoadOptions {
+  /** Maps the file in place of reading it: it opens at once, and processes share its pages. */
+  mmap?: boolean;
+  threads?: number;
+  signal?: AbortSignal;
+}
+
+/** The option of every call that takes long. */
+export interface Abortable {
+  signal?: AbortSignal;
+}
+
+/** The options of `search` and `searchBatch`. */
+export interface SearchOptions<I extends Id = Id> extends Abortable {
+  /** About how many stored vectors a query may examine. `Infinity` is an exact search. */
+  checks?: number;
+  /** How far past its results a search looks: a budget that follows each query's difficulty. */
+  reach?: number;
+  /** The ids that may be returned, or a test that runs on the calling thread. */
+  filter?: Iterable<I> | ((id: I) => boolean);
+  /** The largest distance that is returned, in the metric's own units. */
+  radius?: number;
+}
+
+/** The neighbours of one query, nearest first. */
+export interface SearchResult<I extends Id = Id> {
+  ids: I[];
+  distances: number[];
+}
+
+/** The neighbours of query `i` run from `offsets[i]` up to `offsets[i + 1]`. */
+export interface BatchResult<I extends Id = Id> {
+  ids: ArrayLike<I> & Iterable<I> & { slice(start?: number, end?: number): ArrayLike<I> & Iterable<I> };
+  distances: Float64Array;
+  offsets: Uint32Array;
+}
+
+/** What `stats()` returns. */
+export interface IndexStats extends StructureSettings {
+  /** The type in use. */
+  type: StructureType;
+  dimensions: number;
+  metric: Metric;
+  dtype: Dtype;
+  size: number;
+  /** Removed vectors that still take memory, until the next reorganisation. */
+  removed: number;
+  recall: number;
+  /** The default effort at k = 10: a fixed budget, an adaptive one, or `Infinity` checks. */
+  checks?: number;
+  reach?: number;
+  /** Native memory or mapped pages. The ids are not counted. */
+  bytes: number;
+}
+
+/** The options of `tune`. */
+export interface TuneOptions extends Abortable {
+  /** The default is the index's own. */
+  recall?: number;
+  /** Real queries. The default is stored vectors, held out. */
+  queries?: Vectors;
+  /** What a second of building costs, against a second spent on 1,000 queries: 0.01 by default. */
+  buildWeight?: number;
+  /** What each copy of the data costs, against doubling the best time: 0 by default. */
+  memoryWeight?: number;
+}
+
+/** A candidate that `tune` measured. */
+export interface TuneCandidate extends StructureSettings {
+  type: StructureType;
+  /** As measured, at k = 10. */
+  recall: number;
+  /** How many stored vectors a query examined, on average. */
+  checks: number;
+  queriesPerSecond: number;
+  buildSeconds: number;
+  bytes: number;
+}
+
+/** The candidate that `tune` set, and all those that it measured. */
+export interface TuneResult extends TuneCandidate {
+  candidates: TuneCandidate[];
+}

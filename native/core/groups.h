@@ -1,0 +1,45 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <numeric>
+#include <span>
+#include <vector>
+
+namespace nbnn {
+
+// Values sorted into numbered groups by counting. Each group keeps the order of arrival.
+template <typename Value>
+class Groups {
+ public:
+  // each(emit) calls emit(group, value) for every value. It is called twice.
+  template <typename Each>
+  Groups(size_t groups, Each each) : starts_(groups + 2) {
+    each([&](size_t group, const Value&) { ++starts_[group + 2]; });
+    std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
+    values_.resize(starts_.back());
+    each([&](size_t group, const Value& value) { values_[starts_[group + 1]++] = value; });
+  }
+
+  size_t count() const { return starts_.size() - 2; }
+  std::span<const Value> values() const { return values_; }
+  std::span<const Value> operator[](size_t group) const {
+    return values().subspan(starts_[group], starts_[group + 1] - starts_[group]);
+  }
+
+ private:
+  std::vector<size_t> starts_;
+  std::vector<Value> values_;
+};
+
+// The members of each group, where member i belongs to the `copies` groups at labels[i × copies].
+inline Groups<uint32_t> groupByLabel(std::span<const uint32_t> labels, size_t groups,
+                                     size_t copies = 1) {
+  return {groups, [&](auto emit) {
+            for (size_t member = 0, i = 0; i < labels.size(); ++member) {
+              for (size_t copy = 0; copy < copies; ++copy) emit(labels[i++], member);
+            }
+          }};
+}
+
+}  // namespace nbnn

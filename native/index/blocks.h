@@ -1,0 +1,25 @@
+// Runs of blocks, whose layout scan.h gives.
+#pragma once
+
+#include "index/scan.h"
+
+namespace nbnn {
+
+// Appends records[i] as slot firstSlot + i, for each i of `members`, to a run of blocks that holds
+// `filled` records so far.
+void appendToBlocks(const Scan& scan, const Matrix& records, std::span<const uint32_t> members,
+                    size_t firstSlot, size_t filled, uint8_t* blocks);
+
+// All of `records` in order, the first as `firstSlot`.
+Region toBlocks(const Scan& scan, const Matrix& records, size_t firstSlot);
+
+// Scans a run of any length, in pieces that stay in the cache while all the queries pass.
+void scanRun(const Scan& scan, const Region& blocks, size_t firstByte, size_t endByte,
+             std::span<Collector* const> collectors, const Job& job);
+
+uint32_t slotInBlock(const BlockLayout& layout, const uint8_t* block, size_t lane);
+
+// For lossless records only.
+void readFromBlock(const BlockLayout& layout, const uint8_t* block, size_t lane, uint8_t* record);
+
+}  // namespace nbnn

@@ -1,0 +1,203 @@
+// The structure behind flat, kdforest and ivf. A batch is turned inside out: every query is routed,
+// the queries are grouped by cell, and each cell is scanned once for all of them.
+#include <cstring>
+#include <numeric>
+
+#include "core/lazy.h"
+#include "index/cell_store.h"
+#include "index/router.h"
+#include "index/types.h"
+
+namespace nbnn {
+namespace {
+
+// How many records a search examines first. An adaptive one judges its radius from them.
+double firstLookOf(const Effort& effort) {
+  constexpr double kLeast = 700, kPerResult = 10;
+  if (effort.checks > 0) return static_cast<double>(effort.checks);
+  if (effort.bounded) return kLeast;
+  return (kLeast + kPerResult * static_cast<double>(effort.wanted)) / effort.visibleShare;
+}
+
+// The visits that are planned but not yet made.
+class Itinerary {
+ public:
+  Itinerary(const CellStore& store, const Scan& scan, const Job& job)
+      : store_(store), sizes_(store.sizes()), scan_(scan), job_(job) {}
+
+  size_t examined() const { return examined_; }
+
+  void add(uint32_t cell, Collector* collector) {
+    constexpr size_t kMostVisits = 2 << 20;
+    examined_ += sizes_[cell];
+    visits_.emplace_back(cell, collector);
+    if (visits_.size() == kMostVisits) travel();
+  }
+
+  void travel() {
+    if (visits_.empty()) return;
+    if (visits_.front().second == visits_.back().second) {
+      for (const auto& [cell, collector] : visits_) {
+        store_.scan(scan_, cell, cell + 1, {&collector, 1}, job_);
+      }
+    } else {
+      const Groups<Collector*> visitors(sizes_.size(), [&](auto emit) {
+        for (const auto& [cell, collector] : visits_) emit(cell, collector);
+      });
+      for (size_t cell = 0; cell < sizes_.size(); ++cell) {
+        if (!visitors[cell].empty()) store_.scan(scan_, cell, cell + 1, visitors[cell], job_);
+      }
+    }
+    visits_.clear();
+  }
+
+ private:
+  const CellStore& store_;
+  std::span<const uint32_t> sizes_;
+  const Scan& scan_;
+  const Job& job_;
+  std::vector<std::pair<uint32_t, Collector*>> visits_;
+  size_t examined_ = 0;
+};
+
+class CellIndex : public Structure {
+ public:
+  CellIndex(std::shared_ptr<const Router> router, CellStore store, size_t size)
+      : router_(std::move(router)), store_(std::move(store)), size_(size) {
+    const std::span<const uint32_t> sizes = store_.sizes();
+    requireIntact(std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0}) == size,
+                  "number of vectors");
+    typicalCell_ = std::max(1.0, static_cast<double>(size) / static_cast<double>(coveringCells()));
+  }
+
+  size_t size() const override { return size_; }
+  size_t bytes() const override { return store_.bytes() + (router_ ? router_->bytes() : 0); }
+
+  size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& effort,
+                const Job& job) const override {
+    if (!router_) return scanEverything(shared, collectors, job);
+    Scan scan = shared;
+    scan.mayRepeat = router_->copies() > 1;
+    const double firstLook = firstLookOf(effort);
+    size_t examined = 0;
+    std::vector<Collector*> unfilled;
+    for (double cells = std::max(1.0, std::round(firstLook / typicalCell_)); !collectors.empty();
+         cells *= 4) {
+      if (cells >= static_cast<double>(coveringCells()) || firstLook >= static_cast<double>(size_)) {
+        return examined + scanEverything(shared, collectors, job);
+      }
+      std::vector<Route> routes;
+      routes.reserve(collectors.size());
+      for (Collector* collector : collectors) routes.push_back({collector});
+      unfilled.clear();
+      examined += follow(scan, routes, static_cast<size_t>(cells), effort, unfilled, job);
+      collectors = unfilled;
+    }
+    return examined;
+  }
+
+  StructurePtr extended(const Matrix& records, const Job& job) const override {
+    const std::vector<uint32_t> cells =
+        router_ ? router_->assign(records, job) : std::vector<uint32_t>(records.count());
+    const Groups<uint32_t> members =
+        groupByLabel(cells, store_.sizes().size(), router_ ? router_->copies() : 1);
+    return std::make_shared<CellIndex>(router_, store_.extended(records, members, size_, job),
+                                       size_ + records.count());
+  }
+
+  void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
+    const auto& positions = positions_.get([&] { return store_.positions(coveringCells(), size_); });
+    parallelRanges(job, slots.size(), 4096, [&](size_t first, size_t end) {
+      for (size_t i = first; i < end; ++i) store_.read(positions[slots[i]], rows.writable(i));
+    });
+  }
+
+  void save(const Sections& sections) const override {
+    store_.save(sections);
+    if (router_) router_->save(sections);
+  }
+
+ private:
+  size_t coveringCells() const { return router_ ? router_->coveringCells() : 1; }
+
+  size_t scanEverything(const Scan& scan, std::span<Collector* const> collectors,
+                        const Job& job) const {
+    store_.scan(scan, 0, coveringCells(), collectors, job);
+    return size_ * collectors.size();
+  }
+
+  // Visits the nearest `cells` of each route and then, if the search is adaptive, those within
+  // reach. A query that meets too few visible records is emptied, and left in `unfilled`.
+  size_t follow(const Scan& scan, std::vector<Route>& routes, size_t cells, const Effort& effort,
+                std::vector<Collector*>& unfilled, const Job& job) const {
+    const bool adaptive = effort.checks == 0;
+    Itinerary itinerary(store_, scan, job);
+    std::vector<uint32_t> visited(adaptive ? routes.size() * cells : 0, kNoSlot);
+    router_->nearest(scan, routes, cells, [&](size_t route, std::span<const uint32_t> nearest) {
+      job.throwIfCancelled();
+      for (const uint32_t cell : nearest) itinerary.add(cell, routes[route].collector);
+      if (adaptive) std::copy(nearest.begin(), nearest.end(), &visited[route * cells]);
+    });
+    itinerary.travel();
+
+    size_t filled = 0;
+    for (size_t route = 0; route < routes.size(); ++route) {
+      Shortlist& list = routes[route].collector->list;
+      const Rank radius = list.radius(effort.wanted);
+      if (radius == kNoLimit) {
+        list.restart(kNoLimit);
+        unfilled.push_back(routes[route].collector);
+      } else if (adaptive) {
+        routes[route].radius = estimateOf(scan.lossless, std::max(0, radius));
+        std::memmove(&visited[filled * cells], &visited[route * cells], cells * sizeof(uint32_t));
+        routes[filled++] = routes[route];
+      }
+    }
+    if (filled == 0) return itinerary.examined();
+
+    std::vector<uint32_t> lastVisitor(router_->cells(), kNoSlot);
+    router_->within(scan, std::span(routes).first(filled), effort.reach,
+                    [&](size_t route, std::span<const uint32_t> further) {
+                      job.throwIfCancelled();
+                      for (const uint32_t cell : std::span(visited).subspan(route * cells, cells)) {
+                        if (cell != kNoSlot) lastVisitor[cell] = route;
+                      }
+                      for (const uint32_t cell : further) {
+                        if (lastVisitor[cell] != route) itinerary.add(cell, routes[route].collector);
+                      }
+                    });
+    itinerary.travel();
+    return itinerary.examined();
+  }
+
+  std::shared_ptr<const Router> router_;
+  CellStore store_;
+  size_t size_;
+  double typicalCell_;
+  Lazy<std::vector<uint32_t>> positions_;
+};
+
+}  // namespace
+
+StructurePtr buildCellIndex(const Space& space, std::shared_ptr<const Router> router,
+                            const Matrix& records, const Job& job) {
+  CellStore empty(space, router ? router->cells() : 1);
+  return CellIndex(std::move(router), std::move(empty), 0).extended(records, job);
+}
+
+StructurePtr loadCellIndex(const Space& space, std::shared_ptr<const Router> router, size_t size,
+                           const Sections& sections) {
+  CellStore store(space, router ? router->cells() : 1, sections);
+  return std::make_shared<CellIndex>(std::move(router), std::move(store), size);
+}
+
+const StructureType kFlat = {
+    [](const Space& space, const Matrix& records, const Plan& /*plan*/, const Job& job) {
+      return buildCellIndex(space, nullptr, records, job);
+    },
+    [](const Space& space, size_t size, const Sections& sections) {
+      return loadCellIndex(space, nullptr, size, sections);
+    },
+};
+
+}  // namespace nbnn

@@ -1,0 +1,96 @@
+#include "index/cell_store.h"
+
+#include "index/blocks.h"
+
+namespace nbnn {
+
+CellStore::CellStore(const Space& space, size_t cells)
+    : space_(space), layout_(space), sizes_(cells) {
+  locateCells();
+}
+
+CellStore::CellStore(const Space& space, size_t cells, const Sections& sections)
+    : space_(space),
+      layout_(space),
+      blocks_(sections.get("blocks")),
+      sizes_(sections.get<uint32_t>("sizes")) {
+  requireIntact(sizes_.size() == cells, "number of cells");
+  locateCells();
+  requireIntact(std::is_sorted(starts_.begin(), starts_.end()) && starts_.back() == blocks_.size(),
+                "cell sizes");
+}
+
+void CellStore::save(const Sections& sections) const {
+  sections.put("blocks", blocks_);
+  sections.put("sizes", sizes_);
+}
+
+void CellStore::locateCells() {
+  starts_.assign(1, 0);
+  for (const uint32_t size : sizes()) {
+    starts_.push_back(starts_.back() + divideUp(size, kBlockRecords) * layout_.bytes);
+  }
+}
+
+CellStore CellStore::extended(const Matrix& records, const Groups<uint32_t>& members,
+                              size_t firstSlot, const Job& job) const {
+  // A large cell is shared out among the threads in pieces of whole blocks.
+  constexpr size_t kPiece = 256 * kBlockRecords;
+  struct Piece {
+    size_t cell, first, end;
+  };
+  const std::span<const uint32_t> oldSizes = sizes();
+  CellStore larger(space_, oldSizes.size());
+  std::vector<Piece> pieces;
+  for (size_t cell = 0; cell < oldSizes.size(); ++cell) {
+    const size_t size = oldSizes[cell] + members[cell].size();
+    larger.sizes_.data()[cell] = size;
+    for (size_t first = 0; first < size; first += kPiece) {
+      pieces.push_back({cell, first, std::min(size, first + kPiece)});
+    }
+  }
+  larger.locateCells();
+  larger.blocks_ = Region(larger.starts_.back());
+
+  const Scan scan(space_, 0);
+  parallelRanges(job, pieces.size(), 16, [&](size_t firstPiece, size_t endPiece) {
+    for (const auto [cell, first, end] : std::span(pieces).subspan(firstPiece, endPiece - firstPiece)) {
+      uint8_t* run = larger.blocks_.data() + larger.starts_[cell];
+      const size_t firstNew = std::clamp<size_t>(oldSizes[cell], first, end);
+      if (firstNew > first) {
+        const size_t offset = first / kBlockRecords * layout_.bytes;
+        const size_t bytes = divideUp(firstNew, kBlockRecords) * layout_.bytes - offset;
+        std::copy_n(blocks_.read(starts_[cell] + offset, bytes), bytes, run + offset);
+      }
+      if (firstNew == end) continue;
+      appendToBlocks(scan, records, members[cell].subspan(firstNew - oldSizes[cell], end - firstNew),
+                     firstSlot, firstNew, run);
+    }
+  });
+  return larger;
+}
+
+void CellStore::scan(const Scan& scan, size_t first, size_t end,
+                     std::span<Collector* const> collectors, const Job& job) const {
+  scanRun(scan, blocks_, starts_[first], starts_[end], collectors, job);
+}
+
+std::vector<uint32_t> CellStore::positions(size_t cells, size_t slots) const {
+  std::vector<uint32_t> positions(slots, kNoSlot);
+  for (size_t block = 0; block * layout_.bytes < starts_[cells]; ++block) {
+    const uint8_t* bytes = blocks_.read(block * layout_.bytes, layout_.bytes);
+    for (size_t lane = 0; lane < kBlockRecords; ++lane) {
+      const uint32_t slot = slotInBlock(layout_, bytes, lane);
+      if (slot < slots) positions[slot] = block * kBlockRecords + lane;
+    }
+  }
+  requireIntact(std::find(positions.begin(), positions.end(), kNoSlot) == positions.end(), "slot");
+  return positions;
+}
+
+void CellStore::read(size_t position, uint8_t* record) const {
+  const uint8_t* block = blocks_.read(position / kBlockRecords * layout_.bytes, layout_.bytes);
+  readFromBlock(layout_, block, position % kBlockRecords, record);
+}
+
+}  // namespace nbnn

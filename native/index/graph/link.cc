@@ -1,0 +1,132 @@
+#include "index/graph/link.h"
+
+#include <cstdlib>
+
+#include "core/groups.h"
+
+namespace nbnn {
+namespace {
+
+// A candidate is dropped if a chosen link is nearer to it, by this factor in squared distance, than
+// the node itself is: a walk would get there through that link.
+const float kDetour = getenv("DETOUR") ? atof(getenv("DETOUR")) : 1.2f;
+constexpr uint32_t kLeastIncoming = 3;
+
+}  // namespace
+
+Linker::Linker(const Space& space, GraphNodes& nodes) : scan_(space.geometric(), 0), nodes_(nodes) {}
+
+std::span<uint32_t> Linker::row(size_t node) {
+  return {nodes_.links.data() + node * nodes_.degree, nodes_.degree};
+}
+
+std::span<uint32_t> Linker::linksOf(size_t node) {
+  const std::span<uint32_t> all = row(node);
+  const size_t count = nodes_.count();
+  return {all.begin(), std::ranges::find_if(all, [count](uint32_t link) { return link >= count; })};
+}
+
+void Linker::offer(uint32_t node, std::span<const Key> candidates, size_t offset) {
+  thread_local std::vector<uint32_t> all;
+  const std::span<uint32_t> links = linksOf(node);
+  all.assign(links.begin(), links.end());
+  for (const Key key : candidates) {
+    if (slotIn(key) + offset != node) all.push_back(slotIn(key) + offset);
+  }
+  choose(node, all);
+}
+
+void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
+  thread_local std::vector<const uint8_t*> recordStore;
+  thread_local std::vector<Rank> rankStore;
+  thread_local std::vector<Key> keyStore;
+  size_t count = candidates.size();
+  recordStore.resize(count);
+  rankStore.resize(count);
+  keyStore.resize(count);
+  const uint8_t** records = recordStore.data();
+  Rank* ranks = rankStore.data();
+  Key* keys = keyStore.data();
+  const ScanKernels& kernels = scanKernels();
+
+  for (size_t i = 0; i < count; ++i) {
+    nodes_.records.prefetch(candidates[i]);
+    records[i] = nodes_.records[candidates[i]];
+  }
+  kernels.measure(scan_, kernels.prepare(scan_, nodes_.records[node]), {records, count}, ranks);
+  for (size_t i = 0; i < count; ++i) keys[i] = keyOf(ranks[i], candidates[i]);
+
+  const auto value = [lossless = scan_.lossless](Rank rank) {
+    return lossless ? static_cast<float>(rank) : std::bit_cast<float>(rank);
+  };
+  const std::span<uint32_t> links = row(node);
+  std::ranges::fill(links, kNoSlot);
+  Key nearest = count > 0 ? *std::min_element(keys, keys + count) : kNoKey;
+  for (size_t chosen = 0; nearest != kNoKey && chosen < links.size(); ++chosen) {
+    const uint32_t link = links[chosen] = slotIn(nearest);
+    kernels.measure(scan_, kernels.prepare(scan_, nodes_.records[link]), {records, count}, ranks);
+    size_t left = 0;
+    nearest = kNoKey;
+    for (size_t i = 0; i < count; ++i) {
+      const Key key = keys[left] = keys[i];
+      records[left] = records[i];
+      const bool stays = (slotIn(key) != link) & (kDetour * value(ranks[i]) > value(rankIn(key)));
+      nearest = std::min(nearest, key | ((Key{stays} - 1) & kNoKey));
+      left += stays;
+    }
+    count = left;
+  }
+}
+
+void Linker::addReverseLinks(size_t firstNew, const Job& job) {
+  const Groups<uint32_t> incoming(nodes_.count(), [&](auto emit) {
+    for (size_t node = firstNew; node < nodes_.count(); ++node) {
+      for (const uint32_t link : linksOf(node)) emit(link, node);
+    }
+  });
+  parallelRanges(job, nodes_.count(), 512, [&](size_t first, size_t end) {
+    std::vector<uint32_t> all;
+    for (size_t node = first; node < end; ++node) {
+      if (incoming[node].empty()) continue;
+      const std::span<uint32_t> links = linksOf(node);
+      all.assign(links.begin(), links.end());
+      for (const uint32_t source : incoming[node]) {
+        uint32_t known = 0;
+        for (const uint32_t link : links) known |= link == source;
+        if (known == 0) all.push_back(source);
+      }
+      if (all.size() > nodes_.degree) {
+        choose(node, all);
+      } else {
+        std::ranges::copy(all, row(node).begin());
+      }
+    }
+  });
+}
+
+void Linker::adoptOrphans() {
+  std::vector<uint32_t> incoming(nodes_.count());
+  for (size_t node = 0; node < nodes_.count(); ++node) {
+    for (const uint32_t link : linksOf(node)) ++incoming[link];
+  }
+  const auto canSpare = [&](uint32_t link) {
+    return link >= incoming.size() || incoming[link] > 2 * kLeastIncoming;
+  };
+  for (uint32_t orphan = 0; orphan < nodes_.count(); ++orphan) {
+    if (incoming[orphan] >= kLeastIncoming) continue;
+    for (const uint32_t neighbour : linksOf(orphan)) {
+      const std::span<uint32_t> links = row(neighbour);
+      if (std::ranges::find(links, orphan) != links.end()) continue;
+      // The first unused link, or else one of the longer half.
+      const size_t used = linksOf(neighbour).size();
+      size_t place = std::min(used, links.size() - 1);
+      while (place > links.size() / 2 && !canSpare(links[place])) --place;
+      if (!canSpare(links[place])) continue;
+      if (place < used) --incoming[links[place]];
+      links[place] = orphan;
+      if (++incoming[orphan] == kLeastIncoming) break;
+    }
+  }
+}
+
+}  // namespace nbnn

@@ -1,0 +1,120 @@
+// Inverted lists: a record goes to its nearest centroid's cell.
+#include "index/ivf.h"
+
+#include <cmath>
+
+#include "index/types.h"
+#include "learn/kmeans.h"
+
+namespace nbnn {
+namespace {
+
+// More centroids than this are themselves kept in inverted lists.
+constexpr size_t kMostScannedCentroids = 1200;
+constexpr size_t kRoutedTogether = 384;
+
+size_t rootOf(size_t count) { return static_cast<size_t>(std::sqrt(count)); }
+
+class IvfRouter : public Router {
+ public:
+  IvfRouter(const Space& space, StructurePtr centroids)
+      : space_(space), centroids_(std::move(centroids)) {}
+
+  size_t cells() const override { return centroids_->size(); }
+  size_t bytes() const override { return centroids_->bytes(); }
+
+  std::vector<uint32_t> assign(const Matrix& records, const Job& job) const override {
+    return assignToNearest(*centroids_, space_, records, checksFor(1), job);
+  }
+
+  void nearest(const Scan& scan, std::span<Route> routes, size_t count,
+               const Visit& visit) const override {
+    rankCentroids(
+        routes, {checksFor(count), 0, count}, scan, [](const Route&) { return kNoLimit; },
+        [&](size_t route, Shortlist& list, std::vector<uint32_t>& cells) {
+          const std::span<const Key> keys = list.keys();
+          requireIntact(!keys.empty(), "centroids");
+          routes[route].nearestCell = estimateOf(scan.lossless, rankIn(keys[0]));
+          for (const Key key : keys) cells.push_back(slotIn(key));
+          visit(route, cells);
+        });
+  }
+
+  // A neighbour at distance r lies across the border between the nearest centroid and another only
+  // if their squared distances differ by less than 2 r times the distance between them. The query's
+  // distance from the nearest centroid stands in for the latter.
+  void within(const Scan& scan, std::span<const Route> routes, double reach,
+              const Visit& visit) const override {
+    const auto limitOf = [&](const Route& route) {
+      const double margin = std::sqrt(route.radius * std::max(route.radius, route.nearestCell));
+      return rankOf(scan.lossless, route.nearestCell + reach * margin);
+    };
+    rankCentroids(routes, {Effort::kEverything, 0, kMaxSlots}, scan, limitOf,
+                  [&](size_t route, Shortlist& list, std::vector<uint32_t>& cells) {
+                    for (const Key key : list.unsortedKeys()) cells.push_back(slotIn(key));
+                    visit(route, cells);
+                  });
+  }
+
+  void save(const Sections& sections) const override {
+    const uint32_t count = cells();
+    sections.put("lists", Buffer<uint32_t>({&count, 1}));
+    centroids_->save(sections.nested("centroids"));
+  }
+
+ private:
+  size_t checksFor(size_t count) const { return rootOf(cells()) * (7 + count); }
+
+  template <typename Limit, typename Found>
+  void rankCentroids(std::span<const Route> routes, const Effort& effort, const Scan& lists,
+                     Limit limitOf, Found found) const {
+    Scan scan(space_, cells());
+    scan.normWeight = lists.normWeight;
+    Collectors collectors(std::min(kRoutedTogether, routes.size()), effort.wanted);
+    std::vector<uint32_t> cells;
+    for (size_t first = 0; first < routes.size(); first += kRoutedTogether) {
+      const size_t count = std::min(kRoutedTogether, routes.size() - first);
+      for (size_t i = 0; i < count; ++i) {
+        collectors.start(i, routes[first + i].collector->query, limitOf(routes[first + i]));
+      }
+      centroids_->search(scan, collectors.all().first(count), effort, {});
+      for (size_t i = 0; i < count; ++i) {
+        cells.clear();
+        found(first + i, collectors[i].list, cells);
+      }
+    }
+  }
+
+  Space space_;
+  StructurePtr centroids_;
+};
+
+StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
+  return buildCellIndex(space, trainIvfRouter(space, records, plan.lists, plan.seed, job), records,
+                        job);
+}
+
+StructurePtr load(const Space& space, size_t size, const Sections& sections) {
+  const std::span<const uint32_t> lists = sections.get<uint32_t>("lists").readAll();
+  requireIntact(lists.size() == 1 && lists[0] > 0 && lists[0] <= size, "number of lists");
+  const Sections inner = sections.nested("centroids");
+  const bool nested = inner.has("lists");
+  requireIntact(!nested || lists[0] < size / 8 || !inner.nested("centroids").has("lists"), "centroids");
+  auto router =
+      std::make_shared<IvfRouter>(space, (nested ? kIvf : kFlat).load(space, lists[0], inner));
+  return loadCellIndex(space, std::move(router), size, sections);
+}
+
+}  // namespace
+
+std::shared_ptr<const Router> trainIvfRouter(const Space& space, const Matrix& records,
+                                             size_t lists, uint64_t seed, const Job& job) {
+  const Matrix centroids = trainCentroids(space, records, lists, seed, job);
+  const StructureType& type = centroids.count() > kMostScannedCentroids ? kIvf : kFlat;
+  const Plan plan{.type = "", .seed = seed, .lists = rootOf(centroids.count())};
+  return std::make_shared<IvfRouter>(space, type.build(space, centroids, plan, job));
+}
+
+const StructureType kIvf = {build, load};
+
+}  // namespace nbnn

@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "core/parallel.h"
+#include "core/random.h"
+
+namespace nbnn {
+
+// Trees split along the data's first principal axes.
+constexpr size_t kKdAxes = 32;
+
+// A link is the index of a later node, or a cell with this bit set.
+constexpr uint32_t kLeafBit = uint32_t{1} << 31;
+
+struct KdNode {
+  float cut;
+  uint32_t axis;
+  uint32_t links[2];  // below the cut, and at or above it
+};
+
+struct KdTree {
+  uint32_t root = kLeafBit;
+  uint32_t leaves = 0;
+  std::vector<KdNode> nodes;
+};
+
+// A randomized KD-tree over `points`, kKdAxes floats each, with about `leafPoints` in a leaf.
+KdTree growKdTree(const std::vector<float>& points, double leafPoints, Random random,
+                  const Job& job);
+
+}  // namespace nbnn

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <functional>
+
+#include "index/structure.h"
+
+namespace nbnn {
+
+// One query's way through the cells.
+struct Route {
+  Collector* collector;
+  double radius = 0;       // the squared distance within which its neighbours are known to lie
+  double nearestCell = 0;  // a note that the router leaves for itself
+};
+
+// All that flat, kdforest and ivf differ in: where a record goes, and which cells a query visits.
+class Router {
+ public:
+  using Visit = std::function<void(size_t route, std::span<const uint32_t> cells)>;
+
+  virtual ~Router() = default;
+
+  virtual size_t cells() const = 0;
+  virtual size_t bytes() const = 0;
+
+  // How many cells hold each record.
+  virtual size_t copies() const { return 1; }
+
+  // The cells from 0 up to this hold one copy of every record.
+  virtual size_t coveringCells() const { return cells(); }
+
+  // copies() cells for each record.
+  virtual std::vector<uint32_t> assign(const Matrix& records, const Job& job) const = 0;
+
+  // The `count` most promising cells of each route.
+  virtual void nearest(const Scan& scan, std::span<Route> routes, size_t count,
+                       const Visit& visit) const = 0;
+
+  // After nearest(): every cell that is likely, by `reach`, to hold a record within the radius.
+  virtual void within(const Scan& scan, std::span<const Route> routes, double reach,
+                      const Visit& visit) const = 0;
+
+  virtual void save(const Sections& sections) const = 0;
+};
+
+// Puts the records into the router's cells. Without a router there is one cell.
+StructurePtr buildCellIndex(const Space& space, std::shared_ptr<const Router> router,
+                            const Matrix& records, const Job& job);
+
+StructurePtr loadCellIndex(const Space& space, std::shared_ptr<const Router> router, size_t size,
+                           const Sections& sections);
+
+}  // namespace nbnn

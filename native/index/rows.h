@@ -1,0 +1,25 @@
+// Converts between the caller's values and rows.
+#pragma once
+
+#include <optional>
+#include <span>
+
+#include "index/space.h"
+
+namespace nbnn {
+
+struct BadValue {
+  size_t position;  // in the caller's values
+  bool isZeroVector;
+};
+
+// Checks whole vectors, and writes them to `rows` from row `first`.
+// `Source` is float, double, uint8_t or int8_t.
+template <typename Source>
+std::optional<BadValue> writeRows(const Space& space, std::span<const Source> values, Matrix& rows,
+                                  size_t first);
+
+// Writes the vector as it was added: dimensions × valueBytes(type) bytes.
+void readRow(const Space& space, const uint8_t* row, uint8_t* values);
+
+}  // namespace nbnn

@@ -1,0 +1,212 @@
+#include "index/scan.h"
+
+#include <cfloat>
+
+#include "simd/target.h"
+
+#include "index/records.simd.h"
+#include "index/shortlist.simd.h"
+
+NBNN_TARGET_BEGIN
+namespace {
+
+constexpr size_t kVectorsPerBlock = kBlockRecords / kLanes;
+constexpr size_t kTileBlocks = kTileColumns / kVectorsPerBlock;
+
+NBNN_INLINE const uint8_t* columnOf(const Scan& scan, const uint8_t* tile, size_t column) {
+  return tile + column / kVectorsPerBlock * scan.layout.bytes +
+         column % kVectorsPerBlock * kVectorBytes;
+}
+
+// A tile turns each sum into a score, which is higher for a nearer record, and compares it with the
+// query's bar. Only a query with a score above its bar has its ranks worked out.
+
+// rank = |x|² + |q|² − 2 x·q, where a sum starts at −|x|²/2 and is its own score.
+struct LosslessScores {
+  using Score = Ints;
+
+  NBNN_INLINE static int32_t barOf(const Collector& collector) {
+    const int64_t term = collector.query.exactNorm + 2 * kDotOffset * int64_t{collector.query.sum};
+    return static_cast<int32_t>(((term - collector.list.limit()) >> 1) - 1);
+  }
+  NBNN_INLINE static Ints start(const Scan& scan, const uint8_t* column, const Query& /*query*/) {
+    return -(load<Ints>(column + scan.layout.norms) >> 1);
+  }
+  NBNN_INLINE static Ints score(const Scan&, const uint8_t*, const Query&, Ints sum) { return sum; }
+  NBNN_INLINE static Ints rank(const Scan& scan, const uint8_t* column, const Query& query,
+                               Ints score) {
+    const Ints oddNorm = load<Ints>(column + scan.layout.norms) & 1;
+    return oddNorm + (query.exactNorm + 2 * kDotOffset * query.sum) - 2 * score;
+  }
+};
+
+// rank = |x|² + |q|² − 2 scale(x) scale(q) x·q, where the score is all that depends on x, negated.
+struct LossyScores {
+  using Score = Floats;
+
+  NBNN_INLINE static float barOf(const Collector& collector) {
+    const auto limit = std::bit_cast<float>(max(0, min(collector.list.limit(), kInfiniteFloatRank)));
+    // Rounding must not lose a tie.
+    return collector.query.norm * (1 - 1e-6f) - limit * (1 + 1e-6f) - FLT_MIN;
+  }
+  NBNN_INLINE static Ints start(const Scan&, const uint8_t*, const Query& query) {
+    return splat<Ints>(-kDotOffset * query.sum);
+  }
+  NBNN_INLINE static Floats score(const Scan& scan, const uint8_t* column, const Query& query,
+                                  Ints sum) {
+    return toFloats(sum) * load<Floats>(column + scan.layout.scales) * (2 * query.scale) -
+           load<Floats>(column + scan.layout.norms) * scan.normWeight;
+  }
+  NBNN_INLINE static Ints rank(const Scan&, const uint8_t*, const Query& query, Floats score) {
+    return max((Ints)(query.norm - score), Ints{});
+  }
+};
+
+template <size_t Columns>
+NBNN_INLINE uint64_t lanesWithin(const Ints* ranks, Rank limit) {
+  uint64_t beyond = 0;
+  NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+    beyond |= uint64_t{greaterBits(ranks[c], splat<Ints>(limit))} << (c * kLanes);
+  }
+  return ~beyond & (~uint64_t{0} >> (64 - Columns * kLanes));
+}
+
+template <typename Scores, size_t Columns>
+NBNN_INLINE void collect(const Scan& scan, const uint8_t* tile, const Ints* sums,
+                         Collector& collector) {
+  Ints ranks[Columns];
+  uint32_t slots[Columns * kLanes];
+  auto least = splat<Ints>(kNoLimit);
+  NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+    const uint8_t* column = columnOf(scan, tile, c);
+    const auto score = Scores::score(scan, column, collector.query, sums[c]);
+    const auto slot = load<Ints>(column + scan.layout.slots);
+    ranks[c] = slot < 0 ? splat<Ints>(kNoLimit) : Scores::rank(scan, column, collector.query, score);
+    store(slots + c * kLanes, slot);
+    least = min(least, ranks[c]);
+  }
+  Shortlist& list = collector.list;
+  Rank limit = min(list.limit(), kNoLimit - 1);
+  if (list.capacity() == 1 && scan.hidden.empty()) limit = min(limit, ~maxLanes(~least));
+
+  // A key that has been overtaken falls off the list by itself, so the lanes need only be checked
+  // again now and then.
+  for (uint64_t lanes = lanesWithin<Columns>(ranks, limit), taken = 1; lanes != 0; ++taken) {
+    const size_t lane = __builtin_ctzll(lanes);
+    lanes &= lanes - 1;
+    const uint32_t slot = slots[lane];
+    requireIntact(slot < scan.slotCount, "slot");
+    if (!scan.hidden.hides(slot)) {
+      const auto rank = load<Rank>(reinterpret_cast<const Rank*>(ranks) + lane);
+      insert(list, keyOf(rank, slot), scan.mayRepeat);
+    }
+    if (taken % 8 == 0) lanes &= lanesWithin<Columns>(ranks, list.limit());
+  }
+}
+
+// Out of line, so that it takes no registers from the tile.
+template <typename Scores, size_t Columns, typename Bar>
+__attribute__((noinline)) void collectRows(const Scan& scan, const uint8_t* tile, uint32_t rows,
+                                           const Ints (*sums)[Columns],
+                                           Collector* const* collectors, Bar* bars) {
+  for (; rows != 0; rows &= rows - 1) {
+    const size_t row = __builtin_ctz(rows);
+    collect<Scores, Columns>(scan, tile, sums[row], *collectors[row]);
+    bars[row] = Scores::barOf(*collectors[row]);
+  }
+}
+
+template <typename Scores, size_t Rows, size_t Blocks, typename Bar>
+NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* queries,
+                          Collector* const* collectors, Bar* bars) {
+  constexpr size_t kColumns = Blocks * kVectorsPerBlock;
+  Ints sums[Rows][kColumns];
+  NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) {
+      sums[r][c] = Scores::start(scan, columnOf(scan, tile, c), queries[r]);
+    }
+  }
+  const size_t quads = scan.layout.quads;
+  size_t quad = 0;
+  do {
+    Points points[kColumns];
+    NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) {
+      points[c] = toPoints(load<Bytes>(columnOf(scan, tile, c) + quad * kCacheLine));
+    }
+    NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+      const Quads four = toQuads((Bytes)splat<Ints>(load<int32_t>(queries[r].record + 4 * quad)));
+      NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) sums[r][c] = dot(sums[r][c], points[c], four);
+    }
+  } while (++quad < quads);
+
+  uint32_t rowsWithHits = 0;
+  NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    auto best = Scores::score(scan, tile, queries[r], sums[r][0]);
+    NBNN_UNROLL for (size_t c = 1; c < kColumns; ++c) {
+      best = max(Scores::score(scan, columnOf(scan, tile, c), queries[r], sums[r][c]), best);
+    }
+    rowsWithHits |= uint32_t{greaterBits(best, splat<typename Scores::Score>(bars[r])) != 0} << r;
+  }
+  if (rowsWithHits == 0) [[likely]] {
+    return;
+  }
+  Ints spilled[Rows][kColumns];
+  NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) spilled[r][c] = sums[r][c];
+  }
+  collectRows<Scores, kColumns>(scan, tile, rowsWithHits, spilled, collectors, bars);
+}
+
+template <typename Scores, size_t Rows>
+void scanRows(const Scan& scan, std::span<const uint8_t> blocks, Collector* const* collectors,
+              size_t rows) {
+  if constexpr (Rows > 1) {
+    if (rows < Rows) return scanRows<Scores, Rows - 1>(scan, blocks, collectors, rows);
+  }
+  Query queries[Rows];
+  decltype(Scores::barOf(*collectors[0])) bars[Rows];
+  NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    queries[r] = collectors[r]->query;
+    bars[r] = Scores::barOf(*collectors[r]);
+  }
+  const size_t blockBytes = scan.layout.bytes;
+  const uint8_t* tile = blocks.data();
+  const uint8_t* end = tile + blocks.size();
+  for (; static_cast<size_t>(end - tile) >= kTileBlocks * blockBytes;
+       tile += kTileBlocks * blockBytes) {
+    scanTile<Scores, Rows, kTileBlocks>(scan, tile, queries, collectors, bars);
+  }
+  if constexpr (kTileBlocks > 1) {
+    if (static_cast<size_t>(end - tile) >= 2 * blockBytes) {
+      scanTile<Scores, Rows, 2>(scan, tile, queries, collectors, bars);
+      tile += 2 * blockBytes;
+    }
+    if (tile < end) scanTile<Scores, Rows, 1>(scan, tile, queries, collectors, bars);
+  }
+}
+
+void scanBlocks(const Scan& scan, std::span<const uint8_t> blocks,
+                std::span<Collector* const> collectors) {
+  const auto scanSome =
+      scan.lossless ? scanRows<LosslessScores, kTileRows> : scanRows<LossyScores, kTileRows>;
+  const size_t count = collectors.size();
+  for (size_t first = 0; first < count; first += kTileRows) {
+    // The queries that meet in one cell lie all over their batch.
+    for (size_t next = first + kTileRows; next < min(count, first + 2 * kTileRows); ++next) {
+      if (next + kTileRows < count) __builtin_prefetch(collectors[next + kTileRows]);
+      __builtin_prefetch(collectors[next]->query.record);
+      __builtin_prefetch(collectors[next]->query.record + kCacheLine);
+      __builtin_prefetch(collectors[next]->list.sorted());
+    }
+    scanSome(scan, blocks, &collectors[first], count - first);
+  }
+}
+
+void offer(Shortlist& list, Key key) {
+  if (rankIn(key) <= list.limit()) insert(list, key, false);
+}
+
+}  // namespace
+
+const ScanKernels kScanKernels = {prepare, scanBlocks, measure, offer, interleave};
+NBNN_TARGET_END

@@ -1,0 +1,29 @@
+// k-means on records, by the same scan that searches use.
+#pragma once
+
+#include <vector>
+
+#include "index/structure.h"
+
+namespace nbnn {
+
+struct Clustering {
+  std::vector<float> means;  // in code space, `dimensions` to a row
+  Matrix centroids;          // the means as records
+  std::vector<uint32_t> assignments;
+};
+
+// No cluster is empty, so there are fewer than `clusters` if the records have too few values.
+Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, size_t iterations,
+                  uint64_t seed, const Job& job);
+
+// Centroids for a large set, from a sample that is clustered in two levels. Neighbours in the
+// result are mostly neighbours in space.
+Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters, uint64_t seed,
+                      const Job& job);
+
+// For each record, the nearest slot of `centroids` that `checks` finds.
+std::vector<uint32_t> assignToNearest(const Structure& centroids, const Space& space,
+                                      const Matrix& records, size_t checks, const Job& job);
+
+}  // namespace nbnn
