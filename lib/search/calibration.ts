@@ -83,12 +83,28 @@ class Trial {
     const { snapshot, slots } = this.state;
     const { hidden, areStored } = this.sample;
     return yield* wait(
-      native().searchMany(snapshot, this.rows, this.k, Infinity, checks, reach, hidden.bits, slots - hidden.count, areStored, this.job),
+      native().searchMany(
+        snapshot,
+        this.rows,
+        this.k,
+        Infinity,
+        checks,
+        reach,
+        hidden.bits,
+        slots - hidden.count,
+        areStored,
+        this.job,
+      ),
     );
   }
 }
 
-function* leastReach(trial: Trial, target: number, start: number, mostChecks: number): Steps<Measurement | undefined> {
+function* leastReach(
+  trial: Trial,
+  target: number,
+  start: number,
+  mostChecks: number,
+): Steps<Measurement | undefined> {
   let failing = 0;
   let passing = yield* trial.measure(start);
   while (passing.recall < target) {
@@ -96,7 +112,7 @@ function* leastReach(trial: Trial, target: number, start: number, mostChecks: nu
     if (passing.checks > mostChecks || failing > MOST_REACH) return undefined;
     passing = yield* trial.measure(failing * REACH_STEP);
   }
-  for (let bisections = 0; bisections < BISECTIONS && passing.reach! > LEAST_REACH; ) {
+  for (let bisections = 0; bisections < BISECTIONS && passing.reach! > LEAST_REACH;) {
     if (failing > 0) bisections++;
     const reach = failing > 0 ? Math.sqrt(failing * passing.reach!) : passing.reach! / REACH_STEP;
     const measured = yield* trial.measure(reach);
@@ -107,11 +123,16 @@ function* leastReach(trial: Trial, target: number, start: number, mostChecks: nu
 }
 
 /** The measurements for k = 10 and k = 100. Without a sample, vectors are held out. */
-export function* measureReach(state: State, job: NativeJob, given?: Sample): Steps<[Measurement, Measurement]> {
+export function* measureReach(
+  state: State,
+  job: NativeJob,
+  given?: Sample,
+): Steps<[Measurement, Measurement]> {
   const { config, organization, slots, snapshot } = state;
   const exact: Measurement = { reach: null, recall: 1, checks: slots };
   const mostChecks = STRUCTURES[organization.plan.type].breakEvenShare * slots;
-  if (mostChecks === 0 || sizeOf(state) < LEAST_CALIBRATED || config.recall === 1) return [exact, exact];
+  if (mostChecks === 0 || sizeOf(state) < LEAST_CALIBRATED || config.recall === 1)
+    return [exact, exact];
 
   const sample = given ?? holdOut(state, config.recall);
   const target = 1 - (1 - config.recall) * MISSES_SPENT;

@@ -25,7 +25,8 @@ export async function kmeans(
   clusters: number,
   options: JobOptions & { iterations?: number; seed?: number } = {},
 ): Promise<Clusters> {
-  const dtype = values instanceof Uint8Array ? 'uint8' : values instanceof Int8Array ? 'int8' : 'float32';
+  const dtype =
+    values instanceof Uint8Array ? 'uint8' : values instanceof Int8Array ? 'int8' : 'float32';
   const config = resolveConfig({ dimensions, dtype, seed: options.seed });
   const iterations = checkInteger('iterations', options.iterations ?? 10, 1);
   checkInteger('clusters', clusters, 1);
@@ -50,5 +51,7 @@ export async function principalAxes(
   checkInteger('the number of rows', countRows('rows', values, dimensions), 1);
   checkInteger('count', count, 1, dimensions);
   const rows = values instanceof Float32Array ? values : new Float32Array(values);
-  return runJob(options, (job) => native().principalAxes(rows, dimensions, count, options.seed ?? 0, job));
+  return runJob(options, (job) =>
+    native().principalAxes(rows, dimensions, count, options.seed ?? 0, job),
+  );
 }

@@ -25,7 +25,17 @@ const SETTING_RANGES: Record<keyof StructureSettings, [number, number]> = {
 };
 
 const OPTION_NAMES = [
-  ...['dimensions', 'metric', 'type', 'optimizeFor', 'dtype', 'recall', 'checks', 'seed', 'threads'],
+  ...[
+    'dimensions',
+    'metric',
+    'type',
+    'optimizeFor',
+    'dtype',
+    'recall',
+    'checks',
+    'seed',
+    'threads',
+  ],
   ...Object.keys(SETTING_RANGES),
 ];
 

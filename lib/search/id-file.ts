@@ -11,7 +11,10 @@ export interface StoredIds {
   ascending: boolean;
 }
 
-export function* exportIds(ids: IdTable, slots: number): Steps<{ meta: StoredIds; text: Section; ends: Section }> {
+export function* exportIds(
+  ids: IdTable,
+  slots: number,
+): Steps<{ meta: StoredIds; text: Section; ends: Section }> {
   const texts: Buffer[] = [];
   const ends = new Float64Array(Math.ceil(slots / PAGE_IDS));
   let end = 0;
@@ -29,10 +32,19 @@ export function* exportIds(ids: IdTable, slots: number): Steps<{ meta: StoredIds
 
 function isPage(page: unknown, length: number, kind: IdKind): page is Page {
   if (typeof page === 'number') return kind === 'number' && isId(page) && isId(page + (length - 1));
-  return Array.isArray(page) && page.length === length && page.every((id) => typeof id === kind && isId(id));
+  return (
+    Array.isArray(page) &&
+    page.length === length &&
+    page.every((id) => typeof id === kind && isId(id))
+  );
 }
 
-export function importIds(container: Container, prefix: string, meta: StoredIds, slots: number): IdTable {
+export function importIds(
+  container: Container,
+  prefix: string,
+  meta: StoredIds,
+  slots: number,
+): IdTable {
   if (slots === 0) return new IdTable();
   const kind = checkOneOf('the kind of ids', meta?.kind, ['number', 'string']);
   const ascending = checkBoolean('ascending', meta.ascending) && kind === 'number';

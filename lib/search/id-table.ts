@@ -70,7 +70,7 @@ export class IdTable {
   }
 
   pushRange(first: number, count: number): void {
-    for (let done = 0; done < count; ) {
+    for (let done = 0; done < count;) {
       const isWholePage = this.length % PAGE_IDS === 0 && count - done >= PAGE_IDS;
       this.push(first + done++);
       if (isWholePage) {
@@ -110,7 +110,7 @@ export class IdTable {
 
   /** Does the work of the next `find` in steps. */
   *prepareLookup(): Steps<void> {
-    for (let end = 0; !this.ascending && end < this.length; ) {
+    for (let end = 0; !this.ascending && end < this.length;) {
       end = Math.min(this.length, end + 4 * PAGE_IDS);
       this.#sizedLookup().learnUpTo(end);
       if (end < this.length) yield;
@@ -121,7 +121,8 @@ export class IdTable {
   *superseded(first: number): Steps<number[]> {
     const slots: number[] = [];
     if (this.ascending) return slots;
-    if (this.#lookup === undefined || this.#lookup.capacity < this.length) yield* this.prepareLookup();
+    if (this.#lookup === undefined || this.#lookup.capacity < this.length)
+      yield* this.prepareLookup();
     const lookup = this.#sizedLookup();
     for (let slot = first; slot < this.length; slot++) {
       lookup.learnUpTo(slot + 1);

@@ -67,11 +67,18 @@ function checkOrganization(stored: Organization): Organization {
 
 function sectionsUnder(container: Container, prefix: string): Record<string, Region> {
   const names = container.names().filter((name) => name.startsWith(prefix));
-  return Object.fromEntries(names.map((name) => [name.slice(prefix.length), container.region(name)]));
+  return Object.fromEntries(
+    names.map((name) => [name.slice(prefix.length), container.region(name)]),
+  );
 }
 
 /** Trusts nothing in the file. `threads` has been checked. */
-export function importState(container: Container, prefix: string, meta: unknown, threads: number): State {
+export function importState(
+  container: Container,
+  prefix: string,
+  meta: unknown,
+  threads: number,
+): State {
   return container.interpret(() => {
     const stored = meta as StoredIndex;
     const config = resolveConfig({ ...stored?.options, threads });
@@ -79,10 +86,18 @@ export function importState(container: Container, prefix: string, meta: unknown,
     const nextId = checkInteger('nextId', stored.nextId, 0, 2 ** 53);
     const removed = SlotMask.fromBits(container.array(`${prefix}removed`, Uint8Array));
     const { plan, organized } = organization;
-    const snapshot = native().loadSnapshot(config, plan.type, organized, sectionsUnder(container, prefix));
+    const snapshot = native().loadSnapshot(
+      config,
+      plan.type,
+      organized,
+      sectionsUnder(container, prefix),
+    );
     try {
       const slots = native().snapshotSize(snapshot);
-      if (removed.bits.length > Math.ceil(slots / 8) || removed.bits[slots >>> 3] >>> (slots & 7) > 0) {
+      if (
+        removed.bits.length > Math.ceil(slots / 8) ||
+        removed.bits[slots >>> 3] >>> (slots & 7) > 0
+      ) {
         throw container.damaged('it removes vectors that it does not have');
       }
       const ids = importIds(container, prefix, stored.ids, slots);

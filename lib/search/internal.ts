@@ -12,13 +12,19 @@ export { INDEX_TYPES, MAX_DIMENSIONS, METRICS, STRUCTURE_TYPES } from './config'
 
 /** Checked vectors that `index.add` takes with no second copy. It disposes the stage. */
 export class RowStage extends Stage {
-  constructor(index: VectorIndex<Id> | VectorIndex<number> | VectorIndex<string>, capacity: number) {
+  constructor(
+    index: VectorIndex<Id> | VectorIndex<number> | VectorIndex<string>,
+    capacity: number,
+  ) {
     super(index.engine, capacity);
   }
 }
 
 /** The index as part of a larger file. Call `releaseContents` once it is written. */
-export function exportIndex<I extends Id>(index: VectorIndex<I>, prefix: string): Promise<Contents> {
+export function exportIndex<I extends Id>(
+  index: VectorIndex<I>,
+  prefix: string,
+): Promise<Contents> {
   return index.engine.read((state) => exportState(state, prefix));
 }
 

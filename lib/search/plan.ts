@@ -47,7 +47,12 @@ export function exactLimit({ dimensions }: Config): number {
   return Math.min(20_000, Math.max(2048, Math.floor(2 ** 21 / dimensions)));
 }
 
-export function planOf(config: Config, type: StructureType, size: number, own?: StructureSettings): Plan {
+export function planOf(
+  config: Config,
+  type: StructureType,
+  size: number,
+  own?: StructureSettings,
+): Plan {
   return { type, ...STRUCTURES[type].settings(size, { ...config, ...own }) };
 }
 
@@ -74,7 +79,8 @@ export function chooseAction(
   slots: number,
   removed: number,
 ): Action {
-  if (removed === slots || removed > Math.max(LEAST_BUILT / 4, REMOVED_SHARE * slots)) return 'rebuild';
+  if (removed === slots || removed > Math.max(LEAST_BUILT / 4, REMOVED_SHARE * slots))
+    return 'rebuild';
   if (slots >= Math.max(LEAST_BUILT, 2 * built)) return 'rebuild';
   const outgrewScan =
     built <= exactLimit(config) && plan.type !== choosePlan(config, slots - removed, tuning).type;

@@ -16,7 +16,11 @@ export interface Request {
 }
 
 /** `k` is cut to the size of the index, so `Infinity` is allowed. */
-export function requestOf(state: State, k: number, options: SearchOptions<never> | SearchOptions): Request {
+export function requestOf(
+  state: State,
+  k: number,
+  options: SearchOptions<never> | SearchOptions,
+): Request {
   checkOptions('options', options, OPTION_NAMES);
   throwIfAborted(checkSignal(options.signal));
   const request = {
@@ -34,7 +38,8 @@ export function requestOf(state: State, k: number, options: SearchOptions<never>
     // Under a radius there may be few results, however large k is.
     const { calibration } = state.organization;
     const forK = reachFor(calibration, request.k);
-    const reach = forK !== null && request.radius !== Infinity ? Math.max(forK, calibration[0]!) : forK;
+    const reach =
+      forK !== null && request.radius !== Infinity ? Math.max(forK, calibration[0]!) : forK;
     request.checks = state.config.checks ?? (reach === null ? MAX_VECTORS : 0);
     request.reach = reach ?? 0;
   }

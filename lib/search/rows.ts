@@ -38,7 +38,10 @@ function holdsRows(vectors: Vectors): vectors is readonly Vector[] {
 
 export function wrongLength(name: string, dimensions: number, vector: unknown): NbnnError {
   const found = isList(vector) ? `${vector.length} values` : show(vector);
-  return new NbnnError('INVALID_VECTOR', `Expected ${dimensions} values for ${name}, but got ${found}`);
+  return new NbnnError(
+    'INVALID_VECTOR',
+    `Expected ${dimensions} values for ${name}, but got ${found}`,
+  );
 }
 
 export function countRows(name: string, vectors: Vectors, dimensions: number): number {
@@ -99,13 +102,17 @@ export class RowStage {
       if (first > 0) yield;
       const count = Math.min(rowsPerStep, total - first);
       if (countRows(name, vectors, dimensions) < first + count) {
-        throw new NbnnError('INVALID_VECTOR', `${name} was transferred or shortened during the call`);
+        throw new NbnnError(
+          'INVALID_VECTOR',
+          `${name} was transferred or shortened during the call`,
+        );
       }
       const values = scratch
         ? this.#pack(vectors, name, first, count, scratch)
         : (vectors as Values).subarray(first * dimensions, (first + count) * dimensions);
       const bad = native().writeRows(this.target.like, this.rows, this.count + first, values);
-      if (bad) throw this.#refusal(vectors, name, first * dimensions + bad.position, bad.isZeroVector);
+      if (bad)
+        throw this.#refusal(vectors, name, first * dimensions + bad.position, bad.isZeroVector);
     }
     this.count += total;
   }
@@ -120,7 +127,13 @@ export class RowStage {
     native().release(this.rows);
   }
 
-  #pack(vectors: Vectors, name: string, first: number, count: number, scratch: Float64Array): Float64Array {
+  #pack(
+    vectors: Vectors,
+    name: string,
+    first: number,
+    count: number,
+    scratch: Float64Array,
+  ): Float64Array {
     const { dimensions } = this.target.shape;
     if (!holdsRows(vectors)) {
       copyNumbers(vectors, first * dimensions, count * dimensions, scratch, 0);
@@ -142,15 +155,28 @@ export class RowStage {
     const row = Math.floor(position / dimensions);
     const column = position % dimensions;
     if (isZeroVector) {
-      return new NbnnError('INVALID_VECTOR', `A zero vector has no cosine distance: row ${row} of ${name}`);
+      return new NbnnError(
+        'INVALID_VECTOR',
+        `A zero vector has no cosine distance: row ${row} of ${name}`,
+      );
     }
     const value = holdsRows(vectors) ? vectors[row][column] : vectors[position];
-    return invalid(`row ${row}, column ${column} of ${name}`, VALUE_NAMES[dtype], value, 'INVALID_VECTOR');
+    return invalid(
+      `row ${row}, column ${column} of ${name}`,
+      VALUE_NAMES[dtype],
+      value,
+      'INVALID_VECTOR',
+    );
   }
 }
 
 /** The caller disposes the result. */
-export function* stageVectors(like: Snapshot, shape: Shape, vectors: Vectors, name: string): Steps<RowStage> {
+export function* stageVectors(
+  like: Snapshot,
+  shape: Shape,
+  vectors: Vectors,
+  name: string,
+): Steps<RowStage> {
   const stage = new RowStage({ like, shape }, countRows(name, vectors, shape.dimensions));
   try {
     yield* stage.appendInSteps(vectors, name);

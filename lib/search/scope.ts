@@ -20,7 +20,12 @@ export interface Scope {
 }
 
 export function wholeScope(state: State): Scope {
-  return { snapshot: state.snapshot, hidden: state.removed, visible: sizeOf(state), visibleShare: 1 };
+  return {
+    snapshot: state.snapshot,
+    hidden: state.removed,
+    visible: sizeOf(state),
+    visibleShare: 1,
+  };
 }
 
 export function releaseScope(scope: Scope): void {

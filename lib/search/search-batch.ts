@@ -11,14 +11,21 @@ import type { BatchResult, Id, SearchOptions, Vectors } from './types';
 export const MAX_BATCH_RESULTS = 2 ** 28;
 const IDS_PER_STEP = 2 ** 15;
 
-function fillIds(target: Float64Array | Id[], ids: IdTable, slots: Uint32Array, first: number): void {
+function fillIds(
+  target: Float64Array | Id[],
+  ids: IdTable,
+  slots: Uint32Array,
+  first: number,
+): void {
   const end = Math.min(slots.length, first + IDS_PER_STEP);
-  if (ids.isIdentity() && target instanceof Float64Array) target.set(slots.subarray(first, end), first);
+  if (ids.isIdentity() && target instanceof Float64Array)
+    target.set(slots.subarray(first, end), first);
   else for (let i = first; i < end; i++) target[i] = ids.at(slots[i]);
 }
 
 function* idsAt(ids: IdTable, slots: Uint32Array): Steps<Float64Array | Id[]> {
-  const found = ids.kind === 'string' ? new Array<Id>(slots.length) : new Float64Array(slots.length);
+  const found =
+    ids.kind === 'string' ? new Array<Id>(slots.length) : new Float64Array(slots.length);
   for (let first = 0; first < slots.length; first += IDS_PER_STEP) {
     if (first > 0) yield;
     fillIds(found, ids, slots, first);
@@ -50,7 +57,8 @@ export function* searchBatch(
   const stage = yield* stageVectors(state.snapshot, state.config, queries, 'queries');
   let scope: Scope = wholeScope(state);
   try {
-    if (options.filter !== undefined) scope = yield* filteredScope(state, options.filter, count, job);
+    if (options.filter !== undefined)
+      scope = yield* filteredScope(state, options.filter, count, job);
     const { slots, distances, counts } = yield* wait(
       native().searchMany(scope.snapshot, stage.rows, ...nativeRequest(request, scope), false, job),
     );

@@ -54,7 +54,7 @@ function searchThenTest(
   options: SearchOptions,
   passes: (id: Id) => boolean,
 ): SearchResult | undefined {
-  for (let fetched = 3 * k + 10; fetched <= sizeOf(state) / 64; ) {
+  for (let fetched = 3 * k + 10; fetched <= sizeOf(state) / 64;) {
     const found = searchScope(state, wholeScope(state), query, requestOf(state, fetched, options));
     const isComplete = found.ids.length < fetched;
     // An approximate list has most of its gaps near its end.
@@ -71,7 +71,12 @@ function searchThenTest(
   return undefined;
 }
 
-export function searchOne(current: State, query: Vector, k: number, options: SearchOptions): SearchResult {
+export function searchOne(
+  current: State,
+  query: Vector,
+  k: number,
+  options: SearchOptions,
+): SearchResult {
   const request = requestOf(current, k, options);
   const { filter } = options;
   if (filter === undefined) return searchScope(current, wholeScope(current), query, request);
@@ -80,7 +85,8 @@ export function searchOne(current: State, query: Vector, k: number, options: Sea
   const state = freeze(current);
   let scope: Scope | undefined;
   try {
-    const early = typeof filter === 'function' && searchThenTest(state, query, request.k, options, filter);
+    const early =
+      typeof filter === 'function' && searchThenTest(state, query, request.k, options, filter);
     if (early) return early;
     scope = runAtOnce(filteredScope(state, filter, 1, { threads: 1 }));
     return searchScope(state, scope, query, request);

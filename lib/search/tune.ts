@@ -39,11 +39,18 @@ function* checkedRows(state: State, queries: Vectors): Steps<Vector[]> {
   return Array.from({ length: count }, (_, i) => {
     const row = Math.floor((i * total) / count);
     if (typeof queries[row] === 'object') return queries[row];
-    return Float64Array.from({ length: dimensions }, (_, d) => queries[row * dimensions + d] as number);
+    return Float64Array.from(
+      { length: dimensions },
+      (_, d) => queries[row * dimensions + d] as number,
+    );
   });
 }
 
-function* queriesPerSecond(state: State, queries: readonly Vector[], job: NativeJob): Steps<number> {
+function* queriesPerSecond(
+  state: State,
+  queries: readonly Vector[],
+  job: NativeJob,
+): Steps<number> {
   if (state.config.optimizeFor === 'throughput') {
     const batch = Array.from({ length: BATCH_QUERIES }, (_, i) => queries[i % queries.length]);
     const start = performance.now();
@@ -96,14 +103,21 @@ function* buildAndMeasure(
   }
 }
 
-export function* tune(current: State, options: TuneOptions, job: NativeJob, commit: Commit): Steps<TuneResult> {
+export function* tune(
+  current: State,
+  options: TuneOptions,
+  job: NativeJob,
+  commit: Commit,
+): Steps<TuneResult> {
   checkOptions('options', options, OPTION_NAMES);
   const recall = checkRecall(options.recall ?? current.config.recall);
   const buildWeight = checkNumber('buildWeight', options.buildWeight ?? 0.01, 0, 1e9);
   const memoryWeight = checkNumber('memoryWeight', options.memoryWeight ?? 0, 0, 1e9);
   const size = sizeOf(current);
-  if (size === 0) throw new NbnnError('INVALID_ARGUMENT', 'tune() needs an index that holds vectors');
-  const given = options.queries === undefined ? undefined : yield* checkedRows(current, options.queries);
+  if (size === 0)
+    throw new NbnnError('INVALID_ARGUMENT', 'tune() needs an index that holds vectors');
+  const given =
+    options.queries === undefined ? undefined : yield* checkedRows(current, options.queries);
   const config = { ...current.config, recall, checks: undefined };
   const base = { ...current, config };
 
@@ -117,8 +131,12 @@ export function* tune(current: State, options: TuneOptions, job: NativeJob, comm
   }
 
   const dataBytes = size * config.dimensions * ARRAY_TYPES[config.dtype].BYTES_PER_ELEMENT;
-  const times = candidates.map((c) => WEIGHED_QUERIES / c.queriesPerSecond + buildWeight * c.buildSeconds);
-  const costs = candidates.map((c, i) => times[i] / Math.min(...times) + (memoryWeight * c.bytes) / dataBytes);
+  const times = candidates.map(
+    (c) => WEIGHED_QUERIES / c.queriesPerSecond + buildWeight * c.buildSeconds,
+  );
+  const costs = candidates.map(
+    (c, i) => times[i] / Math.min(...times) + (memoryWeight * c.bytes) / dataBytes,
+  );
   const best = costs.indexOf(Math.min(...costs));
   commit((yield* buildAndMeasure(base, plans[best], given, job)).state);
   return { ...candidates[best], candidates };

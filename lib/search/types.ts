@@ -86,7 +86,8 @@ export interface SearchResult<I extends Id = Id> {
 
 /** The neighbours of query `i` run from `offsets[i]` up to `offsets[i + 1]`. */
 export interface BatchResult<I extends Id = Id> {
-  ids: ArrayLike<I> & Iterable<I> & { slice(start?: number, end?: number): ArrayLike<I> & Iterable<I> };
+  ids: ArrayLike<I> &
+    Iterable<I> & { slice(start?: number, end?: number): ArrayLike<I> & Iterable<I> };
   distances: Float64Array;
   offsets: Uint32Array;
 }

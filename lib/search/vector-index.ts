@@ -37,6 +37,11 @@ import type {
 } from './types';
 import { add, remove } from './write';
 
+/** A filter is only ever called with the ids of its own index. */
+function ofAnyId(options: object): SearchOptions {
+  return options;
+}
+
 function signalOf(options: Abortable): AbortSignal | undefined {
   return checkOptions('options', options, ['signal']).signal;
 }
@@ -57,8 +62,15 @@ export class VectorIndex<I extends Id = number> {
   }
 
   /** Opens a saved index. The file describes itself. */
-  static async load<I extends Id = number>(path: string, options: LoadOptions = {}): Promise<VectorIndex<I>> {
-    const { mmap = false, signal } = checkOptions('options', options, ['mmap', 'threads', 'signal']);
+  static async load<I extends Id = number>(
+    path: string,
+    options: LoadOptions = {},
+  ): Promise<VectorIndex<I>> {
+    const { mmap = false, signal } = checkOptions('options', options, [
+      'mmap',
+      'threads',
+      'signal',
+    ]);
     const threads = checkThreads(options.threads);
     const opening = { mmap: checkBoolean('mmap', mmap), signal: checkSignal(signal) };
     return VectorIndex.#from(await openContainer(path, 'index', opening), threads);
@@ -115,8 +127,15 @@ export class VectorIndex<I extends Id = number> {
   add(vectors: Vectors, ids?: Iterable<I>, options?: Abortable): Promise<I[]>;
   /** @internal */
   add(vectors: RowStage, ids?: Iterable<I>, options?: Abortable): Promise<I[]>;
-  async add(vectors: Vectors | RowStage, ids?: Iterable<I>, options: Abortable = {}): Promise<Id[]> {
-    return this.engine.write((state, ...rest) => add(state, vectors, ids, ...rest), signalOf(options));
+  async add(
+    vectors: Vectors | RowStage,
+    ids?: Iterable<I>,
+    options: Abortable = {},
+  ): Promise<Id[]> {
+    return this.engine.write(
+      (state, ...rest) => add(state, vectors, ids, ...rest),
+      signalOf(options),
+    );
   }
 
   /** `add`, at once. It throws while another write is pending. */
@@ -139,13 +158,17 @@ export class VectorIndex<I extends Id = number> {
 
   /** The `k` nearest vectors, or as many as match, nearest first. Ties go by insertion order. */
   search(query: Vector, k: number, options: SearchOptions<I> = {}): SearchResult<I> {
-    return searchOne(this.engine.state, query, k, options as SearchOptions) as SearchResult<I>;
+    return searchOne(this.engine.state, query, k, ofAnyId(options)) as SearchResult<I>;
   }
 
   /** Searches many queries together, on all threads, which costs far less for each. */
-  async searchBatch(queries: Vectors, k: number, options: SearchOptions<I> = {}): Promise<BatchResult<I>> {
+  async searchBatch(
+    queries: Vectors,
+    k: number,
+    options: SearchOptions<I> = {},
+  ): Promise<BatchResult<I>> {
     return this.engine.read(
-      (state, job) => searchBatch(state, queries, k, options as SearchOptions, job),
+      (state, job) => searchBatch(state, queries, k, ofAnyId(options), job),
       options?.signal,
     ) as Promise<BatchResult<I>>;
   }

@@ -37,7 +37,13 @@ export function* build(state: State, plan: Plan, job: NativeJob, added?: RowStag
   const stage = added ?? new RowStage({ like: state.snapshot, shape: config }, 0);
   try {
     const snapshot = yield* wait(
-      native().rebuild(state.snapshot, stage.finish(), removed.bits, { ...plan, seed: config.seed }, job),
+      native().rebuild(
+        state.snapshot,
+        stage.finish(),
+        removed.bits,
+        { ...plan, seed: config.seed },
+        job,
+      ),
     );
     const tuning = tuningFor(slots, organization.tuning);
     return {
@@ -46,7 +52,14 @@ export function* build(state: State, plan: Plan, job: NativeJob, added?: RowStag
       slots,
       ids,
       removed: new SlotMask(),
-      organization: { plan, built: slots, organized: slots, calibration: EXACT, calibrated: 0, tuning },
+      organization: {
+        plan,
+        built: slots,
+        organized: slots,
+        calibration: EXACT,
+        calibrated: 0,
+        tuning,
+      },
     };
   } finally {
     stage.dispose();
@@ -56,7 +69,10 @@ export function* build(state: State, plan: Plan, job: NativeJob, added?: RowStag
 function* calibrated(state: State, job: NativeJob): Steps<State> {
   if (!needsCalibration(state.organization, state.slots)) return state;
   const calibration = yield* guarding(state.snapshot, calibrate(state, job));
-  return { ...state, organization: { ...state.organization, calibration, calibrated: state.slots } };
+  return {
+    ...state,
+    organization: { ...state.organization, calibration, calibrated: state.slots },
+  };
 }
 
 function* rebuilt(state: State, added: RowStage, job: NativeJob): Steps<State> {
@@ -75,7 +91,13 @@ function* rebuilt(state: State, added: RowStage, job: NativeJob): Steps<State> {
 }
 
 /** `dropped` are distinct slots that hold a vector so far. */
-function* change(state: State, added: RowStage, dropped: ArrayLike<number>, job: NativeJob, commit: Commit): Steps<void> {
+function* change(
+  state: State,
+  added: RowStage,
+  dropped: ArrayLike<number>,
+  job: NativeJob,
+  commit: Commit,
+): Steps<void> {
   const { config, organization, removed } = state;
   const slots = state.slots + added.count;
   const action = chooseAction(config, organization, slots, removed.count + dropped.length);
@@ -125,15 +147,26 @@ function* rangeOf(first: number, count: number): Steps<number[]> {
 }
 
 /** A RowStage is used up, and its default ids are not listed: there may be many millions. */
-export function* add(state: State, vectors: Vectors | RowStage, ids: unknown, job: NativeJob, commit: Commit): Steps<Id[]> {
+export function* add(
+  state: State,
+  vectors: Vectors | RowStage,
+  ids: unknown,
+  job: NativeJob,
+  commit: Commit,
+): Steps<Id[]> {
   const isStaged = vectors instanceof RowStage;
-  const stage = isStaged ? vectors : yield* stageVectors(state.snapshot, state.config, vectors, 'vectors');
+  const stage = isStaged
+    ? vectors
+    : yield* stageVectors(state.snapshot, state.config, vectors, 'vectors');
   const rollBack = state.ids.checkpoint();
   try {
     const { count } = stage;
     const given = ids === undefined ? undefined : yield* readIds('ids', ids);
     if (given && given.length !== count) {
-      throw new NbnnError('INVALID_ID', `Expected one id for each of ${count} vectors, but got ${given.length}`);
+      throw new NbnnError(
+        'INVALID_ID',
+        `Expected one id for each of ${count} vectors, but got ${given.length}`,
+      );
     }
     if (count === 0) return [];
     if (state.slots + count > MAX_VECTORS) {
@@ -141,7 +174,9 @@ export function* add(state: State, vectors: Vectors | RowStage, ids: unknown, jo
     }
     const result = given ?? (isStaged ? [] : yield* rangeOf(state.nextId, count));
     const nextId = given ? yield* pushGivenIds(state, given) : pushDefaultIds(state, count);
-    const replaced = (yield* state.ids.superseded(state.slots)).filter((slot) => !state.removed.has(slot));
+    const replaced = (yield* state.ids.superseded(state.slots)).filter(
+      (slot) => !state.removed.has(slot),
+    );
     yield* change({ ...state, nextId }, stage, replaced, job, commit);
     return result;
   } catch (error) {

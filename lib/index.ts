@@ -1,0 +1,3 @@
+export { type ErrorCode, NbnnError } from './core/errors';
+export * from './images';
+export * from './search';
