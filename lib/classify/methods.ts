@@ -1,0 +1,28 @@
+import { checkOneOf } from '../core/validate';
+import type { DecodeOptions } from '../images/decode';
+import { localNbnn } from './nbnn/local';
+import { perClassNbnn } from './nbnn/per-class';
+import { DEFAULT_MAX_SIZE } from './picture';
+import type { Settings } from './settings';
+import type { Method } from './types';
+
+/** Every method. The first is the default. */
+export const METHODS: readonly Method[] = [localNbnn, perClassNbnn];
+
+const OTHER_NAMES = new Map([['sparse-nbnn', localNbnn.name]]);
+
+/** The method of that name. The error for an unknown one lists the valid ones. */
+export function methodNamed(name: string = METHODS[0].name): Method {
+  const names = METHODS.map((method) => method.name);
+  return METHODS[names.indexOf(checkOneOf('method', OTHER_NAMES.get(name) ?? name, names))];
+}
+
+/** How images are decoded for a method, or for the caller's extractor. */
+export function decodingFor(
+  method: Method,
+  settings: Settings,
+  hasFeatures: boolean,
+): DecodeOptions {
+  if (!hasFeatures) return method.decoding(settings);
+  return { colour: 'rgb', maxSize: settings.maxSize ?? DEFAULT_MAX_SIZE };
+}

@@ -1,0 +1,65 @@
+import { type Prediction, rank } from '../prediction';
+import { mean } from '../statistics';
+import type { Shard } from '../types';
+
+/** The nearest training descriptors of each descriptor of one image. */
+export interface Neighbours {
+  /** The length of a row: k + 1. */
+  width: number;
+  /** One row for each descriptor, nearest first. A row with too few neighbours ends in Infinity. */
+  distances: Float32Array;
+  /** The class of each neighbour. */
+  classes: Uint16Array;
+}
+
+/** All that the vote needs besides the neighbours. */
+export interface Ballot {
+  labels: string[];
+  /** How many descriptors each class has stored. */
+  classSizes: number[];
+  /** Which part of a sharded model this is. `digest` is equal for parts that belong together. */
+  shard?: Shard & { digest: string };
+}
+
+/**
+ * The Local NBNN update of McCann and Lowe. Each class among a descriptor's k nearest neighbours
+ * gains what its closest member is nearer than the (k+1)th, which stands in for all other classes.
+ */
+export function castVotes(
+  { width, distances, classes }: Neighbours,
+  k: number,
+  classCount: number,
+  credit: (classNumber: number, gain: number, descriptor: number) => void,
+): void {
+  const lastVoter = new Int32Array(classCount).fill(-1);
+  for (let descriptor = 0, row = 0; row < distances.length; descriptor++, row += width) {
+    let background = row + k;
+    while (background > row && distances[background] === Infinity) background--;
+    for (let neighbour = row; neighbour < background; neighbour++) {
+      const classNumber = classes[neighbour];
+      if (lastVoter[classNumber] === descriptor) continue;
+      lastVoter[classNumber] = descriptor;
+      credit(classNumber, distances[background] - distances[neighbour], descriptor);
+    }
+  }
+}
+
+/** Each class's mean gain over an image's descriptors, allowing for the sizes of the classes. */
+export function localScores(
+  neighbours: Neighbours,
+  classSizes: readonly number[],
+  k: number = neighbours.width - 1,
+): Float64Array {
+  const totals = new Float64Array(classSizes.length);
+  castVotes(neighbours, k, classSizes.length, (classNumber, gain) => {
+    totals[classNumber] += gain;
+  });
+  const count = neighbours.distances.length / neighbours.width;
+  const typical = mean(classSizes);
+  return totals.map((total, c) => total && (total / count) * Math.sqrt(typical / classSizes[c]));
+}
+
+/** The second half of Local NBNN: the vote. `model.neighbours` is the first. */
+export function decide(neighbours: Neighbours, { labels, classSizes }: Ballot): Prediction {
+  return rank(localScores(neighbours, classSizes), labels);
+}

@@ -1,0 +1,126 @@
+import { stat } from 'node:fs/promises';
+import type { Command } from 'commander';
+import { flagOf, SETTING_NAMES, SETTINGS } from '../../classify/settings';
+import {
+  compareMethods,
+  type CompareOptions,
+  type MethodResult,
+  summarise,
+  timed,
+} from '../../evaluate/compare';
+import { evaluate } from '../../evaluate/evaluate';
+import { drawSplits } from '../../evaluate/splits';
+import { counted } from '../../evaluate/wording';
+import { isLabelsFile } from '../../images/labels-file';
+import {
+  addSplitFlags,
+  type ModelFlags,
+  openModel,
+  readFolder,
+  readSplits,
+  type SplitFlags,
+} from '../data';
+import { addCommonFlags, addSettingFlags, candidatesOf, methodsHelp, usageError } from '../flags';
+import { interruption as signal } from '../interrupt';
+import { note, print, printJson } from '../output';
+import { showProgress } from '../progress';
+import { resultAsJson, resultsAsText, warnOfCaveats } from '../results';
+
+interface Flags extends ModelFlags, SplitFlags {}
+
+const EXAMPLES = `
+--method takes several methods, parted by commas, or "all".
+Without a test folder or --train-per-class, a quarter of each class is held out.
+
+Examples:
+  nbnn evaluate photos/train photos/test
+  nbnn evaluate photos --train-per-class 15 --test-per-class 15 --splits 5
+  nbnn evaluate photos --method local-nbnn,fisher-svm --report report.html
+  nbnn evaluate photos.nbnn photos/test`;
+
+/** Adds `nbnn evaluate`. */
+export function addEvaluateCommand(program: Command): void {
+  const command = program
+    .command('evaluate')
+    .description('measure the accuracy of methods on a folder, or of a saved model')
+    .argument('<folder-or-model>', 'images to train on (a folder or a CSV file), or a model file')
+    .argument('[test-folder]', 'images to test on')
+    .option('--no-mmap', 'read a whole model first, in place of mapping it');
+  addSettingFlags(addSplitFlags(addCommonFlags(command)))
+    .addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`)
+    .action(run);
+}
+
+async function* trainAndTest(
+  folder: string,
+  testFolder: string | undefined,
+  flags: Flags,
+  options: CompareOptions,
+): AsyncGenerator<MethodResult> {
+  const candidates = candidatesOf(flags).map((settings) => ({
+    ...settings,
+    threads: flags.threads,
+  }));
+  const splits = await readSplits(folder, testFolder, flags);
+  const { train, test } = splits[0];
+  const classes = counted(new Set(train.map(({ label }) => label)).size, 'class');
+  note(
+    `Training on ${counted(train.length, 'image')} of ${classes}, testing on ${counted(test.length, 'image')}`,
+  );
+  yield* compareMethods(splits, candidates, options);
+}
+
+async function* testSaved(
+  path: string,
+  testFolder: string | undefined,
+  flags: Flags,
+  { onTrial, ...call }: CompareOptions,
+): AsyncGenerator<MethodResult> {
+  const fixed = SETTING_NAMES.find(
+    (name) =>
+      flags[name] !== undefined &&
+      !SETTINGS[name].queryTime &&
+      name !== 'method' &&
+      name !== 'seed',
+  );
+  if (fixed) throw usageError(`--${flagOf(fixed)} is fixed when a model is trained`);
+  if (flags.trainPerClass ?? flags.splits)
+    throw usageError('--train-per-class and --splits need a folder to train on, not a model');
+  const model = await openModel(path, flags);
+  if (testFolder === undefined)
+    throw usageError(`Name the images to test on: nbnn evaluate ${path} <test-folder>`);
+  const { testPerClass, seed } = flags;
+  const [split] = drawSplits([], { test: await readFolder(testFolder), testPerClass, seed });
+  const [evaluation, predict] = await timed(() => evaluate(model, split.test, call));
+  const trial = {
+    split,
+    settings: model.settings,
+    skippedInTraining: [],
+    evaluation,
+    seconds: { train: 0, predict },
+  };
+  await onTrial?.(trial, model, 0);
+  model.dispose();
+  yield summarise(model.method, [trial]);
+}
+
+async function run(source: string, testFolder: string | undefined, flags: Flags): Promise<void> {
+  const isModel = !isLabelsFile(source) && (await stat(source).catch(() => undefined))?.isFile();
+  const options: CompareOptions = { signal, onProgress: showProgress };
+  const results: MethodResult[] = [];
+  try {
+    for await (const result of (isModel ? testSaved : trainAndTest)(
+      source,
+      testFolder,
+      flags,
+      options,
+    )) {
+      results.push(result);
+      if (flags.json) await printJson(resultAsJson(result));
+    }
+  } finally {
+    // The methods that finished are worth showing even if a later one fails or is interrupted.
+    if (!flags.json && results.length > 0) await print(resultsAsText(results));
+    warnOfCaveats(results);
+  }
+}

@@ -1,0 +1,111 @@
+import { resolve } from 'node:path';
+import { createInterface } from 'node:readline';
+import { type Command, Option } from 'commander';
+import { QUERY_SETTING_NAMES } from '../../classify/settings';
+import type { AnyIterable } from '../../classify/training-set';
+import { counted } from '../../evaluate/wording';
+import { listImages } from '../../images/folder';
+import { type ModelFlags, openModel } from '../data';
+import { addCommonFlags, addSettingFlags, countOption, usageError } from '../flags';
+import { interruption as signal } from '../interrupt';
+import { note, print, warn, warnSkipped } from '../output';
+import { PredictionFile } from '../prediction-file';
+import { csvFormat, jsonFormat, type PredictionFormat, textFormat } from '../prediction-formats';
+import { showProgress } from '../progress';
+
+interface Flags extends ModelFlags {
+  top?: number;
+  csv?: boolean;
+  output?: string;
+  resume?: boolean;
+}
+
+const EXAMPLES = `
+Examples:
+  nbnn predict photos.nbnn new.jpg --top 3
+  nbnn predict photos.nbnn inbox --csv -o labels.csv --resume
+  find . -name '*.jpg' | nbnn predict photos.nbnn - --json`;
+
+/** Adds `nbnn predict`. */
+export function addPredictCommand(program: Command): void {
+  const command = program
+    .command('predict')
+    .description('classify images with a saved model, printing each result as it comes')
+    .argument('<model>', 'a file from nbnn train')
+    .argument('[images...]', 'images and folders; - reads paths from standard input, one a line')
+    .addOption(countOption('--top', 'show this many classes for each image, with their scores'))
+    .addOption(new Option('--csv', 'print CSV').conflicts('json'))
+    .option('-o, --output <file>', 'write to this file in place of standard output')
+    .option('--resume', 'keep what the output file holds, and do only the other images')
+    .option('--no-mmap', 'read the whole model first, in place of mapping it');
+  addSettingFlags(addCommonFlags(command), ['method', 'seed', ...QUERY_SETTING_NAMES])
+    .addHelpText('after', EXAMPLES)
+    .action(run);
+}
+
+async function formatOf({ json, csv, top }: Flags, classCount: number): Promise<PredictionFormat> {
+  if (csv) return csvFormat(Math.min(top ?? 1, classCount));
+  return json ? jsonFormat(top) : textFormat(top);
+}
+
+async function* withStandardInput(inputs: string[]): AsyncGenerator<string> {
+  for (const input of inputs) {
+    if (input !== '-') yield* await listImages([input]);
+    else
+      for await (const line of createInterface({ input: process.stdin, signal }))
+        if (line !== '') yield line;
+  }
+}
+
+async function run(modelPath: string, inputs: string[], flags: Flags): Promise<void> {
+  const { output, resume = false } = flags;
+  if (inputs.length === 0)
+    throw usageError(
+      'Name the images or folders to classify, or - to read paths from standard input',
+    );
+  if (resume && output === undefined) throw usageError('--resume needs --output');
+  if (
+    output !== undefined &&
+    [modelPath, ...inputs].some((input) => resolve(input) === resolve(output))
+  ) {
+    throw usageError(`--output would overwrite the input ${output}`);
+  }
+  const model = await openModel(modelPath, flags);
+  const paths: AnyIterable<string> = inputs.includes('-')
+    ? withStandardInput(inputs)
+    : await listImages(inputs);
+  const format = await formatOf(flags, model.labels.length);
+  const file = output === undefined ? undefined : await PredictionFile.open(output, format, resume);
+  if (file?.resumed) note(`${output} holds ${counted(file.resumed, 'image')} already`);
+  if (!file && format.header !== undefined) await print(format.header);
+
+  const underWay: string[] = [];
+  let total = Array.isArray(paths) ? paths.length : undefined;
+  async function* images(): AsyncGenerator<string> {
+    for await (const path of paths) {
+      if (file?.has(path)) {
+        if (total !== undefined) total--;
+        continue;
+      }
+      underWay.push(path);
+      yield path;
+    }
+  }
+
+  let [done, skipped] = [0, 0];
+  try {
+    for await (const prediction of model.predictStream(images(), { signal })) {
+      const record = format.record(underWay.shift() as string, prediction);
+      if (prediction.error) {
+        skipped++;
+        warnSkipped([{ reason: prediction.error.message }]);
+      }
+      await (file ? file.write(record) : print(record));
+      showProgress({ phase: 'classifying', done: ++done, total });
+    }
+  } finally {
+    await file?.file.close();
+    model.dispose();
+  }
+  if (skipped > 0) warn(`${skipped} of ${counted(done, 'image')} could not be classified`);
+}

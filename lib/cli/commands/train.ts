@@ -1,0 +1,90 @@
+import { stat } from 'node:fs/promises';
+import type { Command } from 'commander';
+import { asFlags, type Settings } from '../../classify/settings';
+import { train } from '../../classify/train';
+import type { Shard } from '../../classify/types';
+import { invalid } from '../../core/validate';
+import { timed } from '../../evaluate/compare';
+import { counted, duration } from '../../evaluate/wording';
+import { checkWritable, readFolder } from '../data';
+import {
+  addCommonFlags,
+  addSettingFlags,
+  candidatesOf,
+  type CommonFlags,
+  methodsHelp,
+  usageError,
+} from '../flags';
+import { interruption as signal } from '../interrupt';
+import { print, printJson, warnSkipped } from '../output';
+import { showProgress } from '../progress';
+
+interface Flags extends Settings, CommonFlags {
+  output: string;
+  shard?: Shard;
+}
+
+const EXAMPLES = `
+Examples:
+  nbnn train photos -o photos.nbnn
+  nbnn train photos -o photos.nbnn --method fisher-svm --words 64`;
+
+/** Adds `nbnn train`. */
+export function addTrainCommand(program: Command): void {
+  const command = program
+    .command('train')
+    .description('learn the classes of a folder of images, and save the model')
+    .argument('<folder>', 'one sub-folder for each class, or a CSV file of image and label')
+    .requiredOption('-o, --output <model>', 'the model file to write')
+    .option(
+      '--shard <i/n>',
+      'store only part i of n of a local-nbnn model, such as 1/4',
+      parseShard,
+    );
+  addSettingFlags(addCommonFlags(command))
+    .addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`)
+    .action(run);
+}
+
+function parseShard(text: string): Shard {
+  const [part, count] = (/^(\d+)\/(\d+)$/.exec(text) ?? []).slice(1).map(Number);
+  if (!(part >= 1 && part <= count)) throw invalid('--shard', 'a part from 1/n to n/n', text);
+  return { index: part - 1, count };
+}
+
+async function run(folder: string, flags: Flags): Promise<void> {
+  const { output, threads, shard } = flags;
+  const [settings, ...others] = candidatesOf(flags);
+  if (others.length > 0)
+    throw usageError('A model has one method. To compare several, use nbnn evaluate');
+  await checkWritable(output);
+  const examples = await readFolder(folder);
+  const [model, seconds] = await timed(() =>
+    train(examples, { ...settings, threads, shard, signal, onProgress: showProgress }),
+  );
+  const { method, labels, skipped } = model;
+  warnSkipped(skipped);
+  await model.save(output, { signal });
+  model.dispose();
+
+  const images = examples.length - skipped.length;
+  const { size: bytes } = await stat(output);
+  if (flags.json) {
+    return printJson({
+      model: output,
+      method,
+      images,
+      labels,
+      skipped,
+      settings: model.settings,
+      bytes,
+      seconds,
+    });
+  }
+  const lost = skipped.length > 0 ? ` (${skipped.length} skipped)` : '';
+  await print(
+    `Trained ${method} on ${counted(images, 'image')}${lost} of ${counted(labels.length, 'class')} in ${duration(seconds)}`,
+  );
+  await print(`Settings: ${asFlags(model.settings)}`);
+  await print(`Saved ${output} (${(bytes / 1e6).toFixed(1)} MB)`);
+}

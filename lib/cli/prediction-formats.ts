@@ -1,0 +1,94 @@
+import { createInterface } from 'node:readline';
+import type { Readable } from 'node:stream';
+import type { Prediction } from '../classify/prediction';
+import { oneLine } from './output';
+
+/** One way to write predictions, and to find the images again in what was written. */
+export interface PredictionFormat {
+  name: string;
+  header?: string;
+  record(image: string, prediction: Prediction): string;
+  /** An image as `imagesIn` gives it back. */
+  keyOf(image: string): string;
+  /** Throws if the text is not of this format. */
+  imagesIn(text: Readable): AsyncIterable<string>;
+}
+
+const rounded = (score: number): number => Number(score.toPrecision(6));
+
+async function* fromLines(
+  text: Readable,
+  imageOf: (line: string) => unknown,
+): AsyncGenerator<string> {
+  for await (const line of createInterface({ input: text })) {
+    const image = imageOf(line);
+    if (typeof image !== 'string') throw new Error('a line names no image');
+    yield image;
+  }
+}
+
+/** Tab-separated: the image and its label, or with `top` that many labels and their scores. */
+export function textFormat(top: number | undefined): PredictionFormat {
+  return {
+    name: 'text',
+    record(image, { label, scores }) {
+      const ranked = scores.slice(0, top).flatMap((best) => [best.label, `${rounded(best.score)}`]);
+      return [image, ...(top && label !== null ? ranked : [label ?? ''])].map(oneLine).join('\t');
+    },
+    keyOf: oneLine,
+    imagesIn: (text) => fromLines(text, (line) => /^(.*?)\t/s.exec(line)?.[1]),
+  };
+}
+
+/** JSON Lines, with the scores of all classes unless `top` is given. */
+export function jsonFormat(top: number | undefined): PredictionFormat {
+  return {
+    name: 'JSON',
+    record: (image, { label, scores, error, inTraining }) =>
+      JSON.stringify({
+        image,
+        label,
+        scores: scores.slice(0, top),
+        error: error?.message,
+        code: error?.code,
+        inTraining,
+      }),
+    keyOf: (image) => image,
+    imagesIn: (text) => fromLines(text, (line) => (JSON.parse(line) as { image?: unknown }).image),
+  };
+}
+
+/** CSV with a header. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
+export async function csvFormat(top: number = 1): Promise<PredictionFormat> {
+  const { stringify } = await import('csv-stringify/sync');
+  const { parse } = await import('csv-parse');
+  const { parse: parseAtOnce } = await import('csv-parse/sync');
+  const row = (cells: unknown[]): string =>
+    stringify([cells], {
+      eof: false,
+      escape_formulas: true,
+      cast: { number: (value) => ({ value: `${value}`, escape_formulas: false }) },
+    });
+  const ranks = Array.from({ length: top }, (_, rank) => rank);
+  const suffixes = ranks.map((rank) => (rank === 0 ? '' : rank + 1));
+  const header = row(['image', ...suffixes.flatMap((n) => [`label${n}`, `score${n}`]), 'error']);
+  return {
+    name: 'CSV',
+    header,
+    record(image, { scores, error }) {
+      const ranked = ranks.flatMap((rank) =>
+        scores[rank] ? [scores[rank].label, rounded(scores[rank].score)] : ['', ''],
+      );
+      return row([image, ...ranked, error?.message]);
+    },
+    keyOf: (image) => parseAtOnce(row([image]))[0][0],
+    async *imagesIn(text) {
+      let first = true;
+      for await (const cells of text.pipe(parse()) as AsyncIterable<string[]>) {
+        if (!first) yield cells[0];
+        else if (row(cells) !== header) throw new Error('its columns differ');
+        first = false;
+      }
+    },
+  };
+}

@@ -1,0 +1,15 @@
+export {
+  type CompareOptions,
+  compareMethods,
+  type MethodResult,
+  type Seconds,
+  type Trial,
+} from './compare';
+export {
+  type ClassResult,
+  evaluate,
+  type Evaluation,
+  type Outcome,
+  type Predictor,
+} from './evaluate';
+export { drawSplits, type Split, type SplitOptions } from './splits';

@@ -1,0 +1,36 @@
+import { groupBy, mean, sum, unique } from '../classify/statistics';
+import type { Skipped } from '../classify/training-set';
+import type { MethodResult } from './compare';
+import type { ClassResult } from './evaluate';
+
+/** Each class over all splits. */
+export function perClassOf({ trials }: MethodResult): ClassResult[] {
+  const classes = groupBy(
+    trials.flatMap(({ evaluation }) => evaluation.perClass),
+    ({ label }) => label,
+  );
+  return [...classes].map(([label, results]) => ({
+    label,
+    accuracy: mean(results.map(({ accuracy }) => accuracy)),
+    correct: sum(results.map(({ correct }) => correct)),
+    count: sum(results.map(({ count }) => count)),
+  }));
+}
+
+/** What a user should know before trusting the results, each thing once. */
+export function caveatsOf(results: MethodResult[]): {
+  skipped: Skipped[];
+  overlap: string[];
+  untrained: string[];
+} {
+  const trials = results.flatMap((result) => result.trials);
+  const skipped = trials.flatMap((trial) => [
+    ...trial.skippedInTraining,
+    ...trial.evaluation.skipped,
+  ]);
+  return {
+    skipped: [...new Map(skipped.map((image) => [image.image, image])).values()],
+    overlap: unique(trials.flatMap(({ evaluation }) => evaluation.overlap)),
+    untrained: unique(trials.flatMap(({ evaluation }) => evaluation.untrained)),
+  };
+}
