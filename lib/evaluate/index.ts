@@ -13,3 +13,10 @@ export {
   type Predictor,
 } from './evaluate';
 export { drawSplits, type Split, type SplitOptions } from './splits';
+export {
+  sweep,
+  type SweepOptions,
+  type SweepPoint,
+  type SweepValues,
+  type Variations,
+} from './sweep';

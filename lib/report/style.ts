@@ -3,12 +3,12 @@ import { Html } from './html';
 /** The style sheet of every report. It names system fonts only, so a page fetches nothing. */
 export const STYLE = new Html(`
 :root { --ink: #1c2430; --muted: #5b6675; --line: #dfe3e9; --paper: #f5f6f8; --accent: #2457c5;
-  --good: #1a7f4b; --bad: #c2362b; color-scheme: light; }
+  --bad: #c2362b; color-scheme: light; }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--paper); color: var(--ink);
   font: 15px/1.5 system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif; }
 body > header { background: #16213a; color: #fff; }
-body > header > div, main, body > footer { max-width: 1280px; margin: 0 auto; padding: 20px 24px; }
+body > header > div, main, body > footer { max-width: 1360px; margin: 0 auto; padding: 20px 24px; }
 body > header p { margin: 2px 0 0; color: #c3cde0; }
 body > footer { padding-top: 0; color: var(--muted); font-size: 13px; }
 h1, h2, h3, p, figcaption { overflow-wrap: anywhere; }
@@ -23,15 +23,17 @@ section { margin-bottom: 18px; padding: 18px 22px; background: #fff;
 summary { cursor: pointer; }
 summary h2 { display: inline; margin-right: 10px; }
 .note { margin: 0 0 10px; color: var(--muted); font-size: 13.5px; font-weight: 400; }
-.warning { padding: 8px 12px; background: #fff6e0; border-left: 3px solid #d99a00; }
+.warning { margin: 8px 0; overflow-wrap: anywhere; padding: 8px 12px; background: #fff6e0; border-left: 3px solid #d99a00; }
 .scroll { overflow-x: auto; }
 
 table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nums; }
 th, td { padding: 7px 10px; border-bottom: 1px solid var(--line); text-align: left; }
 th { color: var(--muted); font-size: 12.5px; font-weight: 600; vertical-align: bottom; }
 tbody tr:last-child td { border-bottom: 0; }
-tr:has(:target) { background: #fff9e8; }
-:target { scroll-margin-top: 60px; }
+.compact td { padding-block: 2px; border: 0; }
+.shaded { display: block; padding: 2px 8px; border-radius: 3px; }
+.flags { display: block; min-width: 260px; color: var(--muted); font-size: 12px; }
+.flags span { white-space: nowrap; }
 .number { text-align: right; white-space: nowrap; }
 .name { display: block; min-width: 90px; max-width: 220px; font-weight: 600; overflow-wrap: anywhere; }
 .bar { display: block; min-width: 80px; height: 8px; margin: 4px 0; overflow: hidden;
@@ -56,11 +58,13 @@ figure { margin: 0; }
 .thumbnails figure { width: 72px; flex: none; }
 .thumbnails img, .thumbnails .missing { display: block; width: 72px; height: 72px; object-fit: cover;
   background: #e7ebf1; border-radius: 4px; }
+.votes-samples img { width: 96px; object-fit: contain; background: none; }
 .thumbnails figcaption { overflow: hidden; color: var(--bad); font-size: 11.5px;
   text-overflow: ellipsis; white-space: nowrap; }
 .cards { display: grid; grid-template-columns: repeat(auto-fill, minmax(min(100%, 340px), 1fr)); gap: 14px; }
 .card { padding: 12px; border: 1px solid var(--line); border-radius: 8px; font-size: 13.5px; }
 .card h3 { margin: 0; }
+.card .note { margin: 4px 0 0; font-size: 12px; }
 .card table td { padding: 2px 6px 2px 0; border: 0; }
 .card .name { font-weight: 400; }
 .views { display: flex; gap: 6px; margin: 6px 0; }
@@ -68,7 +72,6 @@ figure { margin: 0; }
 .views img { display: block; width: 100%; height: 130px; object-fit: contain; background: var(--paper);
   border-radius: 4px; }
 .views figcaption { color: var(--muted); font-size: 12px; }
-.right { color: var(--good); }
 .wrong { color: var(--bad); }
 @media (max-width: 700px) { body > header > div, main, section { padding: 12px; } }
 `);
