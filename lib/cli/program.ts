@@ -6,12 +6,22 @@ import { Command, CommanderError } from 'commander';
 import { fileError, NbnnError } from '../core/errors';
 import { addEvaluateCommand } from './commands/evaluate';
 import { addPredictCommand } from './commands/predict';
+import { addShardCommand } from './commands/shard';
+import { addSweepCommand } from './commands/sweep';
 import { addTrainCommand } from './commands/train';
+import { addWorkerCommand } from './commands/worker';
 import { catchInterrupts, interruptedStatus, interruption } from './interrupt';
 import { note } from './output';
 import { clearProgress } from './progress';
 
-const COMMANDS = [addTrainCommand, addPredictCommand, addEvaluateCommand];
+const COMMANDS = [
+  addTrainCommand,
+  addPredictCommand,
+  addEvaluateCommand,
+  addSweepCommand,
+  addWorkerCommand,
+  addShardCommand,
+];
 
 const FAILURE = 1;
 const WRONG_CALL = 2;

@@ -1,12 +1,13 @@
 // What `npm start [-- folder [options]]` runs: `nbnn evaluate` on a drawn sample, or on the folder.
-import { existsSync } from 'node:fs';
+import { existsSync, mkdirSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import { note } from './output';
 import { runCommandLine } from './program';
 import { drawSample } from './sample';
 
 async function start(args: string[]): Promise<void> {
-  const sample = resolve('out', 'sample');
+  const [sample, report] = ['sample', 'report.html'].map((name) => resolve('out', name));
+  mkdirSync('out', { recursive: true });
   // npm has moved to the project's root, but the user's paths start where they typed the command.
   process.chdir(process.env.INIT_CWD ?? '.');
   if (args.length === 0 || args[0].startsWith('-')) {
@@ -16,7 +17,8 @@ async function start(args: string[]): Promise<void> {
   }
   const [folder, ...rest] = args;
   const parts = ['train', 'test'].map((part) => join(folder, part));
-  await runCommandLine(['evaluate', ...(parts.every(existsSync) ? parts : [folder]), ...rest]);
+  const folders = parts.every(existsSync) ? parts : [folder];
+  await runCommandLine(['evaluate', '--report', report, ...folders, ...rest]);
 }
 
 void start(process.argv.slice(2));

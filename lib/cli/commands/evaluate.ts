@@ -7,26 +7,29 @@ import {
   type MethodResult,
   summarise,
   timed,
+  type Trial,
 } from '../../evaluate/compare';
 import { evaluate } from '../../evaluate/evaluate';
 import { drawSplits } from '../../evaluate/splits';
 import { counted } from '../../evaluate/wording';
 import { isLabelsFile } from '../../images/labels-file';
-import {
-  addSplitFlags,
-  type ModelFlags,
-  openModel,
-  readFolder,
-  readSplits,
-  type SplitFlags,
-} from '../data';
+import type { ReportedModel } from '../../report';
+import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
+import { addSplitFlags, type ModelFlags, readFolder, readSplits, type SplitFlags } from '../data';
 import { addCommonFlags, addSettingFlags, candidatesOf, methodsHelp, usageError } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { note, print, printJson } from '../output';
 import { showProgress } from '../progress';
+import { addReportFlag, noteReport } from '../report-flag';
 import { resultAsJson, resultsAsText, warnOfCaveats } from '../results';
 
-interface Flags extends ModelFlags, SplitFlags {}
+interface Flags extends ModelFlags, SplitFlags, ClusterFlags {
+  report?: string;
+}
+
+interface Options extends CompareOptions {
+  onTrial?: (trial: Trial, model: ReportedModel, splitNumber: number) => Promise<void>;
+}
 
 const EXAMPLES = `
 --method takes several methods, parted by commas, or "all".
@@ -46,7 +49,8 @@ export function addEvaluateCommand(program: Command): void {
     .argument('<folder-or-model>', 'images to train on (a folder or a CSV file), or a model file')
     .argument('[test-folder]', 'images to test on')
     .option('--no-mmap', 'read a whole model first, in place of mapping it');
-  addSettingFlags(addSplitFlags(addCommonFlags(command)))
+  addReportFlag(command, 'write an HTML file with the confusion matrix and the images that fail');
+  addClusterFlags(addSettingFlags(addSplitFlags(addCommonFlags(command))))
     .addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`)
     .action(run);
 }
@@ -55,8 +59,9 @@ async function* trainAndTest(
   folder: string,
   testFolder: string | undefined,
   flags: Flags,
-  options: CompareOptions,
+  options: Options,
 ): AsyncGenerator<MethodResult> {
+  if (flags.redis !== undefined) throw usageError('--redis needs a saved model, not a folder');
   const candidates = candidatesOf(flags).map((settings) => ({
     ...settings,
     threads: flags.threads,
@@ -74,7 +79,7 @@ async function* testSaved(
   path: string,
   testFolder: string | undefined,
   flags: Flags,
-  { onTrial, ...call }: CompareOptions,
+  { onTrial, ...call }: Options,
 ): AsyncGenerator<MethodResult> {
   const fixed = SETTING_NAMES.find(
     (name) =>
@@ -86,7 +91,7 @@ async function* testSaved(
   if (fixed) throw usageError(`--${flagOf(fixed)} is fixed when a model is trained`);
   if (flags.trainPerClass ?? flags.splits)
     throw usageError('--train-per-class and --splits need a folder to train on, not a model');
-  const model = await openModel(path, flags);
+  await using model = await openPredictor(path, flags);
   if (testFolder === undefined)
     throw usageError(`Name the images to test on: nbnn evaluate ${path} <test-folder>`);
   const { testPerClass, seed } = flags;
@@ -100,13 +105,14 @@ async function* testSaved(
     seconds: { train: 0, predict },
   };
   await onTrial?.(trial, model, 0);
-  model.dispose();
   yield summarise(model.method, [trial]);
 }
 
 async function run(source: string, testFolder: string | undefined, flags: Flags): Promise<void> {
   const isModel = !isLabelsFile(source) && (await stat(source).catch(() => undefined))?.isFile();
-  const options: CompareOptions = { signal, onProgress: showProgress };
+  const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
+  const report = reports && new reports.EvaluationReport({ source, signal });
+  const options: Options = { signal, onProgress: showProgress, onTrial: report?.onTrial };
   const results: MethodResult[] = [];
   try {
     for await (const result of (isModel ? testSaved : trainAndTest)(
@@ -123,4 +129,7 @@ async function run(source: string, testFolder: string | undefined, flags: Flags)
     if (!flags.json && results.length > 0) await print(resultsAsText(results));
     warnOfCaveats(results);
   }
+  if (flags.report === undefined) return;
+  await report?.write(flags.report, results);
+  noteReport(flags.report);
 }

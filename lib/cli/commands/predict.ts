@@ -5,19 +5,22 @@ import { QUERY_SETTING_NAMES } from '../../classify/settings';
 import type { AnyIterable } from '../../classify/training-set';
 import { counted } from '../../evaluate/wording';
 import { listImages } from '../../images/folder';
-import { type ModelFlags, openModel } from '../data';
+import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
+import type { ModelFlags } from '../data';
 import { addCommonFlags, addSettingFlags, countOption, usageError } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { note, print, warn, warnSkipped } from '../output';
 import { PredictionFile } from '../prediction-file';
 import { csvFormat, jsonFormat, type PredictionFormat, textFormat } from '../prediction-formats';
 import { showProgress } from '../progress';
+import { addReportFlag, noteReport } from '../report-flag';
 
-interface Flags extends ModelFlags {
+interface Flags extends ModelFlags, ClusterFlags {
   top?: number;
   csv?: boolean;
   output?: string;
   resume?: boolean;
+  report?: string;
 }
 
 const EXAMPLES = `
@@ -38,9 +41,9 @@ export function addPredictCommand(program: Command): void {
     .option('-o, --output <file>', 'write to this file in place of standard output')
     .option('--resume', 'keep what the output file holds, and do only the other images')
     .option('--no-mmap', 'read the whole model first, in place of mapping it');
-  addSettingFlags(addCommonFlags(command), ['method', 'seed', ...QUERY_SETTING_NAMES])
-    .addHelpText('after', EXAMPLES)
-    .action(run);
+  addReportFlag(command, 'write an HTML file that shows the images, and which parts voted');
+  addSettingFlags(addCommonFlags(command), ['method', 'seed', ...QUERY_SETTING_NAMES]);
+  addClusterFlags(command).addHelpText('after', EXAMPLES).action(run);
 }
 
 async function formatOf({ json, csv, top }: Flags, classCount: number): Promise<PredictionFormat> {
@@ -70,7 +73,9 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
   ) {
     throw usageError(`--output would overwrite the input ${output}`);
   }
-  const model = await openModel(modelPath, flags);
+  await using model = await openPredictor(modelPath, flags);
+  const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
+  const report = reports && new reports.PredictionReport(model, { source: modelPath, signal });
   const paths: AnyIterable<string> = inputs.includes('-')
     ? withStandardInput(inputs)
     : await listImages(inputs);
@@ -95,17 +100,21 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
   let [done, skipped] = [0, 0];
   try {
     for await (const prediction of model.predictStream(images(), { signal })) {
-      const record = format.record(underWay.shift() as string, prediction);
+      const path = underWay.shift() as string;
+      const record = format.record(path, prediction);
       if (prediction.error) {
         skipped++;
         warnSkipped([{ reason: prediction.error.message }]);
       }
       await (file ? file.write(record) : print(record));
+      await report?.add(path, prediction);
       showProgress({ phase: 'classifying', done: ++done, total });
     }
   } finally {
     await file?.file.close();
-    model.dispose();
   }
   if (skipped > 0) warn(`${skipped} of ${counted(done, 'image')} could not be classified`);
+  if (flags.report === undefined) return;
+  await report?.write(flags.report);
+  noteReport(flags.report);
 }
