@@ -1,0 +1,24 @@
+// Measures the figures of docs/scaling.md, on Linux: `npm run build && npm run bench:scaling`.
+import { Argument, Command } from 'commander';
+import { faults, shardedAccuracy, shardedSearch, twoWorkers } from './cluster';
+import { caltechModel } from './common';
+import { firstResult, largeIndex, sharedMemory } from './mapped';
+import { predictMemory } from './streaming';
+
+const ROWS: Record<string, () => Promise<unknown>> = {
+  prepare: () => largeIndex().then(caltechModel),
+  'first-result': firstResult,
+  'shared-memory': sharedMemory,
+  'predict-memory': predictMemory,
+  'sharded-search': shardedSearch,
+  'sharded-accuracy': shardedAccuracy,
+  'two-workers': twoWorkers,
+  faults,
+};
+
+void new Command('npm run bench:scaling --')
+  .addArgument(new Argument('[rows...]', 'default: all').choices(Object.keys(ROWS)))
+  .action(async (rows: string[]) => {
+    for (const row of rows.length > 0 ? rows : Object.keys(ROWS)) await ROWS[row]();
+  })
+  .parseAsync();
