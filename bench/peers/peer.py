@@ -35,10 +35,12 @@ class Faiss:
     def build(self, base: np.ndarray) -> None:
         size, dimensions = base.shape
         l2 = self.metric == "l2"
+        # Codes of residuals are closer, but under l2 they cost a look-up table for each list.
+        codes = f"PQ{dimensions // 2}x4fs{'' if l2 else 'r'}"
         factory = {
             "faiss-flat": "Flat",
             "faiss-hnsw": f"HNSW{16 if l2 else 24}",
-            "faiss-ivfpq": f"IVF{list_count(size)},PQ{dimensions // 2}x4fsr,RFlat",
+            "faiss-ivfpq": f"IVF{list_count(size)},{codes},RFlat",
         }[self.kind]
         metric = self.faiss.METRIC_L2 if l2 else self.faiss.METRIC_INNER_PRODUCT
         self.index = self.faiss.index_factory(dimensions, factory, metric)

@@ -30,7 +30,7 @@ function pythonPeer(name: string, knob?: Knob): Contender {
   });
 }
 
-export const PYTHON_PEERS = [
+export const PYTHON_CONTENDERS = [
   pythonPeer('faiss-flat'),
   pythonPeer('faiss-hnsw', HNSW_KNOB),
   pythonPeer('faiss-ivfpq', PROBES),

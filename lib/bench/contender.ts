@@ -23,7 +23,8 @@ export interface BuildCost {
 }
 
 export interface Setting {
-  /** The value of the contender's `knob`. */
+  /** The name of the knob that `effort` sets. Without one, the library's defaults hold. */
+  knob?: string;
   effort: number;
   /** Candidates to re-rank exactly, as a multiple of k. */
   refine?: number;
@@ -60,6 +61,8 @@ export interface Knob {
   range(size: number, k: number): [min: number, max: number];
   /** Values of `refine` to choose from. */
   refines?: number[];
+  /** Takes over for a recall that even this knob's least effort exceeds. */
+  below?: Knob;
 }
 
 /** One index of one library. */

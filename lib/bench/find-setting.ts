@@ -1,4 +1,5 @@
 import type { Knob, Searcher, SearchJob, Setting } from './contender';
+import { runInterleaved } from './interleave';
 import type { Scorer } from './score';
 
 /** The queries to run, and how. */
@@ -21,11 +22,16 @@ const MAX_STRIDE = 4;
 /** A setting is close enough once it misses this share of what the target allows. */
 const CLOSE_ENOUGH = 0.94;
 const SMALLEST_STEP = 1.015;
-const CLEARLY_SLOWER = 1.15;
+const CLEARLY_SLOWER = 1.4;
+const REPEATS = 3;
 
 /** Misses fall about as a power of the effort, so their logarithms lie near a line. */
 function logMiss(recall: number): number {
   return Math.log(Math.max(1 - recall, 1e-4));
+}
+
+function isClose(probe: Probe, target: Target): boolean {
+  return 1 - probe.recall >= CLOSE_ENOUGH * (1 - target.recall);
 }
 
 function nextEffort(goal: number, low?: Probe, high?: Probe): number {
@@ -39,6 +45,10 @@ function nextEffort(goal: number, low?: Probe, high?: Probe): number {
   return effort * (low ? Math.max(factor, SMALLEST_STEP) : Math.min(factor, 1 / SMALLEST_STEP));
 }
 
+function settingOf({ knob, effort, refine }: Setting): Setting {
+  return { knob, effort, refine };
+}
+
 /** Finds the cheapest setting of one index that reaches a recall, by running the queries. */
 export class SettingFinder {
   constructor(
@@ -47,42 +57,65 @@ export class SettingFinder {
     private readonly scorer: Scorer,
   ) {}
 
-  /** Undefined if no setting reaches the target. `start` is an effort to try first. */
-  async find(target: Target, start: number = this.knob.start): Promise<Setting | undefined> {
+  /** Undefined if no setting reaches the target. `near` is a setting to start from. */
+  async find(target: Target, near?: Setting): Promise<Setting | undefined> {
+    const { name, below, start, range } = this.knob;
     const rough = { ...target, count: Math.min(target.count, ROUGH_QUERIES) };
-    let best: Probe | undefined;
+    let best = await this.#cheapest(rough, near?.knob === name ? near.effort : start);
+    if (best && rough.count < target.count) best = await this.#search(target, best, Infinity);
+    if (!best) return undefined;
+    const overshoots = best.effort === range(target.size, target.k)[0] && !isClose(best, target);
+    if (!below || !overshoots) return settingOf(best);
+    const lower = await new SettingFinder(this.searcher, below, this.scorer).find(target, near);
+    return lower ?? settingOf(best);
+  }
+
+  async #cheapest(target: Target, start: number): Promise<Probe | undefined> {
+    const found: Probe[] = [];
+    let limit = Infinity;
     // From the most re-ranking down: it needs the least effort, so it bounds the others' time.
     for (const refine of this.knob.refines?.toReversed() ?? [undefined]) {
-      const limit = CLEARLY_SLOWER * (best?.cpuSeconds ?? Infinity);
-      const found = await this.#search(rough, { effort: best?.effort ?? start, refine }, limit);
-      if (!found || found.cpuSeconds > limit) break;
-      if (found.cpuSeconds < (best?.cpuSeconds ?? Infinity)) best = found;
+      const probe = await this.#search(
+        target,
+        { effort: found.at(-1)?.effort ?? start, refine },
+        limit,
+      );
+      if (!probe) break;
+      // At the same effort, less re-ranking can only be faster.
+      if (probe.effort <= (found.at(-1)?.effort ?? 0)) found.pop();
+      found.push(probe);
+      limit = Math.min(limit, CLEARLY_SLOWER * probe.cpuSeconds);
     }
-    if (best && rough.count < target.count) best = await this.#search(target, best, Infinity);
-    return best && { effort: best.effort, refine: best.refine };
+    if (found.length < 2) return found[0];
+    const trials = found.map((probe) => ({
+      searcher: this.searcher,
+      job: { ...target, ...probe },
+    }));
+    const times = (await runInterleaved(trials, REPEATS)).map(({ cpuSeconds }) => cpuSeconds);
+    return found[times.indexOf(Math.min(...times))];
   }
 
   async #search(target: Target, first: Setting, cpuLimit: number): Promise<Probe | undefined> {
-    const { count, k, batch, size, recall: goal } = target;
-    const { refine } = first;
-    let [min, max] = this.knob.range(size, k);
+    const { name: knob, integer, range } = this.knob;
+    let [min, max] = range(target.size, target.k);
     let low: Probe | undefined;
     let high: Probe | undefined;
     let effort = first.effort;
     for (let probes = 0; probes < MAX_PROBES && min <= max; probes++) {
-      effort = this.knob.integer ? Math.round(effort) : Number(effort.toPrecision(4));
       effort = Math.min(max, Math.max(min, effort));
-      const { ids, cpuSeconds } = await this.searcher.run({ count, k, batch, effort, refine });
-      const probe = { effort, refine, cpuSeconds, recall: this.scorer.recall(ids, k) };
-      const step = Math.max(this.knob.integer ? 1 : 0, effort * (SMALLEST_STEP - 1));
-      if (probe.recall >= goal) {
-        [high, max] = [probe, this.knob.integer ? Math.floor(effort - step) : effort - step];
-        if (1 - probe.recall >= CLOSE_ENOUGH * (1 - goal)) break;
+      effort = integer ? Math.round(effort) : Number(effort.toPrecision(3));
+      const setting = { knob, effort, refine: first.refine };
+      const { ids, cpuSeconds } = await this.searcher.run({ ...target, ...setting });
+      const probe = { ...setting, cpuSeconds, recall: this.scorer.recall(ids, target.k) };
+      const step = integer ? Math.ceil(effort * (SMALLEST_STEP - 1)) : effort * (SMALLEST_STEP - 1);
+      if (probe.recall >= target.recall) {
+        [high, max] = [probe, effort - step];
+        if (isClose(probe, target)) break;
       } else {
-        [low, min] = [probe, this.knob.integer ? Math.ceil(effort + step) : effort + step];
+        [low, min] = [probe, effort + step];
         if (!high && cpuSeconds > cpuLimit) break;
       }
-      effort = nextEffort(goal, low, high);
+      effort = nextEffort(target.recall, low, high);
     }
     return high;
   }

@@ -1,4 +1,3 @@
-import { throwIfAborted } from '../core/errors';
 import type { Run, Searcher, SearchJob } from './contender';
 
 export interface Trial {
@@ -6,21 +5,25 @@ export interface Trial {
   job: SearchJob;
 }
 
+/** A run this long evens out the machine's noise by itself. */
+const LONG_RUN_SECONDS = 1;
+
 /**
  * Runs every trial once, then every trial again, so that a slow spell of the machine falls on all
- * alike. Gives each trial's run of median time.
+ * alike. Gives each trial's run of median time. Long runs are not repeated.
  */
 export async function runInterleaved(
   trials: readonly Trial[],
   repeats: number,
-  signal?: AbortSignal,
+  beforeEach?: (done: number, total: number) => void,
 ): Promise<Run[]> {
   const runs = trials.map((): Run[] => []);
   for (let repeat = 0; repeat < repeats; repeat++) {
     for (const [at, { searcher, job }] of trials.entries()) {
-      throwIfAborted(signal);
+      beforeEach?.(repeat * trials.length + at, repeats * trials.length);
+      if (runs[at][0]?.seconds > LONG_RUN_SECONDS) continue;
       runs[at].push(await searcher.run(job));
     }
   }
-  return runs.map((all) => all.sort((a, b) => a.seconds - b.seconds)[(repeats - 1) >> 1]);
+  return runs.map((all) => all.sort((a, b) => a.seconds - b.seconds)[(all.length - 1) >> 1]);
 }

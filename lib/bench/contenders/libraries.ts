@@ -1,8 +1,13 @@
 import { hnswlib } from './hnswlib';
 import type { Library } from './library';
+import { nbnn } from './nbnn';
 import { usearch } from './usearch';
 
 export const LIBRARIES = {
+  flat: nbnn('flat'),
+  kdforest: nbnn('kdforest'),
+  ivf: nbnn('ivf'),
+  graph: nbnn('graph'),
   'hnswlib-node': hnswlib,
   usearch,
 } satisfies Record<string, Library>;

@@ -22,7 +22,7 @@ export interface CsvLayout {
 // Wider than what can be read, so that "1.234,5" or "NaN" is refused instead of being left out.
 const LOOKS_NUMERIC = /^[-+−($€£]*(\d[\d.,' ]*|[.,]\d+|nan|inf(inity)?)(e[-+]?\d+)?[-)%]?$/i;
 const NOT_A_DIMENSION = /^(|#|(.*[_ ])?id|key|idx|index|row|unnamed: 0|label|class|target)$/i;
-const SHORTEST_COUNTED_HEADING = 4;
+const SHORTEST_NUMBERED_HEADING = 4;
 
 function looksNumeric(cell: string | undefined): boolean {
   return cell !== undefined && LOOKS_NUMERIC.test(cell);
@@ -38,11 +38,17 @@ export function countNumbers(sample: readonly CsvRow[]): number {
   return sample.flatMap(({ cells }) => cells).reduce((sum, cell) => sum + weigh(cell), 0);
 }
 
-/** pandas heads unnamed columns 0, 1, 2 and so on, after an empty cell for its row numbers. */
-function isCountedHeading({ cells }: CsvRow): boolean {
-  const numbers = cells[0] === '' ? cells.slice(1) : cells;
-  const long = cells[0] === '' || cells.length >= SHORTEST_COUNTED_HEADING;
-  return long && numbers.every((cell, at) => cell === String(at));
+/** pandas heads unnamed columns 0, 1, 2 and so on, beside any for row numbers, ids or labels. */
+function isNumberedHeading({ cells }: CsvRow): boolean {
+  const numbers = cells.filter((cell) => !NOT_A_DIMENSION.test(cell));
+  const telling = numbers.length < cells.length || cells.length >= SHORTEST_NUMBERED_HEADING;
+  return telling && numbers.every((cell, at) => cell === String(at));
+}
+
+/** A title may hold a date or a count, but beside words, and it is much narrower than the table. */
+function isTitle(row: CsvRow, widest: number): boolean {
+  const numbers = countNumbers([row]);
+  return numbers === 0 || (numbers < row.cells.length && 2 * row.cells.length <= widest);
 }
 
 function choosePacked(columns: number[], heading: string[] | undefined, field?: string): number {
@@ -63,15 +69,9 @@ function choosePacked(columns: number[], heading: string[] | undefined, field?: 
 
 /** Works the layout out from the first rows. Columns of text, ids and labels are left out. */
 export function findLayout(sample: readonly CsvRow[], field?: string): CsvLayout {
-  const width = sample.reduce((widest, { cells }) => Math.max(widest, cells.length), 0);
-  // A title may hold a date or a count, but it is much narrower than the table.
-  const start = sample.findIndex(
-    (row, at) =>
-      row.cells.length >= Math.min(width, width / 2 + 1) &&
-      countNumbers([row]) > 0 &&
-      !(at === 0 && sample.length > 1 && isCountedHeading(row)) &&
-      !row.cells.some((cell) => cell !== '' && NOT_A_DIMENSION.test(cell) && at === 0),
-  );
+  const widest = sample.reduce((most, { cells }) => Math.max(most, cells.length), 0);
+  const hasHeading = sample.length > 1 && isNumberedHeading(sample[0]);
+  const start = sample.findIndex((row, at) => !(at === 0 && hasHeading) && !isTitle(row, widest));
   if (start < 0) throw damaged('it holds no vectors');
   const body = sample.slice(start);
   const above = start > 0 ? sample[start - 1].cells : [];

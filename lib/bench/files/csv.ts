@@ -1,6 +1,6 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
-import { type Info, parse } from 'csv-parse';
+import type { Info } from 'csv-parse';
 import { show } from '../../core/validate';
 import type { Rows } from '../rows';
 import { countNumbers, type CsvLayout, type CsvRow, findLayout } from './csv-layout';
@@ -12,9 +12,11 @@ import { RowCollector } from './row-collector';
 const DELIMITERS = ['\t', ';', '|', ',', ' '];
 const SAMPLE_ROWS = 50;
 const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
+const TOTAL = /^(Totals?|TOTALS?|Sum|SUM|Grand Total):?$/;
 const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
 async function* readRows(path: string, delimiter: string): AsyncGenerator<CsvRow> {
+  const { parse } = await import('csv-parse');
   const parser = parse({
     delimiter,
     bom: true,
@@ -68,7 +70,7 @@ function readVector({ line, cells }: CsvRow, layout: CsvLayout, commas: boolean)
   if (cells.length > layout.width) {
     throw damaged(`line ${line} has ${cells.length} cells for ${layout.width} columns`);
   }
-  if (layout.packed) return [parseJson(cells[layout.columns[0]] ?? '', line)].flat();
+  if (layout.packed) return [parseJson(cells[layout.columns[0]] || '[]', line)].flat();
   return layout.columns.map((column) => {
     const cell = cells[column] ?? '';
     const text = (commas ? cell.replace(',', '.') : cell).replace('−', '-');
@@ -85,11 +87,16 @@ export async function readCsv(path: string, field?: string): Promise<Rows> {
   const commas = hasDecimalCommas(sample);
   const heading = layout.heading?.join();
   const collector = new RowCollector();
+  let last = sample[0];
   for await (const row of readRows(path, delimiter)) {
     // Files that were joined repeat their heading.
     const repeatsHeading = row.cells[0] === layout.heading?.[0] && row.cells.join() === heading;
     if (row.line < layout.firstLine || repeatsHeading) continue;
     collector.add(row.line, readVector(row, layout, commas));
+    last = row;
+  }
+  if (last.cells.some((cell) => TOTAL.test(cell))) {
+    throw damaged(`line ${last.line} looks like a spreadsheet's totals, not a vector: delete it`);
   }
   return collector.finish();
 }

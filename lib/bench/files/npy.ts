@@ -1,5 +1,4 @@
 import { readFile } from 'node:fs/promises';
-import { parse } from 'npyjs';
 import { show } from '../../core/validate';
 import { countOf, type Rows } from '../rows';
 import { damaged } from './damaged';
@@ -26,6 +25,7 @@ export async function readNpy(path: string): Promise<Rows> {
   if (!/^[<|][fiu]\d$/.test(type)) {
     throw damaged(`its values have the type ${show(type)}: save them with astype('<f4')`);
   }
+  const { parse } = await import('npyjs');
   const { data, shape, fortranOrder } = parse(new Uint8Array(file).buffer);
   const rows = rowsOfMatrix('its array', data, shape);
   return fortranOrder ? transpose(rows) : rows;

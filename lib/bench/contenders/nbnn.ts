@@ -1,0 +1,40 @@
+import { VectorIndex } from '../../search';
+import type { Knob } from '../contender';
+import type { Call, Library } from './library';
+
+const CHECKS: Knob = { name: 'checks', start: 256, integer: true, range: (size, k) => [k, size] };
+const REACH: Knob = {
+  name: 'reach',
+  start: 0.2,
+  integer: false,
+  range: () => [0.004, 100],
+  below: CHECKS,
+};
+
+/** One of our index types, through the public API. */
+export function nbnn(type: 'flat' | 'kdforest' | 'ivf' | 'graph'): Library {
+  return {
+    knob: type === 'flat' ? undefined : REACH,
+
+    async build(base, { dimensions, dtype, metric, threads, indexFile }) {
+      const index = new VectorIndex({ type, dimensions, dtype, metric, threads });
+      await index.add(base.values);
+      return () => index.save(indexFile);
+    },
+
+    async load({ indexFile, threads }) {
+      const index = await VectorIndex.load<number>(indexFile, { threads });
+      return {
+        prepare(batches, { knob, effort, k, batch }) {
+          const options = knob ? { [knob]: effort } : {};
+          return batches.map(({ values }): Call => {
+            if (batch === 1) return (ids, at) => ids.set(index.search(values, k, options).ids, at);
+            return async (ids, at) =>
+              ids.set((await index.searchBatch(values, k, options)).ids, at);
+          });
+        },
+        close: () => index.dispose(),
+      };
+    },
+  };
+}
