@@ -1,0 +1,50 @@
+import { COLUMNS } from '../bench/columns';
+import { type Measurement, SINGLE_QUERIES } from '../bench/sweep';
+import type { Html } from './html';
+import { lineChart } from './line-chart';
+import { columns, note, page, section, table } from './page';
+
+function curves(
+  title: string,
+  measurements: readonly Measurement[],
+  mode: 'single' | 'batch',
+): Promise<Html> {
+  const names = new Set(measurements.map(({ index }) => index));
+  return lineChart({
+    title,
+    x: { label: 'Recall' },
+    y: { label: 'Queries per second', type: 'log' },
+    series: [...names].map((name) => ({
+      name,
+      points: measurements
+        .filter(({ index }) => index === name)
+        .map((row) => ({ x: row[mode].recall, y: row[mode].queriesPerSecond })),
+    })),
+  });
+}
+
+/** The page of `nbnn bench --report`. */
+export async function benchReport(
+  subtitle: string,
+  measurements: readonly Measurement[],
+): Promise<Html> {
+  const layout = COLUMNS.map((column, at) => ({ ...column, numeric: at > 1 }));
+  return page('Nearest-neighbour benchmark', subtitle, [
+    section(
+      'Speed against recall',
+      note('Higher and further right is better. Recall is the share of true neighbours found.'),
+      columns(
+        await curves('One query at a time', measurements, 'single'),
+        await curves('All queries in one batch', measurements, 'batch'),
+      ),
+    ),
+    section(
+      'Measurements',
+      note(
+        `Up to ${SINGLE_QUERIES.toLocaleString('en')} of the queries are timed one at a time. `,
+        'Memory is the growth of a fresh process that builds the index.',
+      ),
+      table(measurements, layout),
+    ),
+  ]);
+}
