@@ -1,0 +1,2 @@
+export type { NbnnFilter } from './documents';
+export { NbnnVectorStore, type NbnnVectorStoreOptions } from './vector-store';
