@@ -14,6 +14,9 @@ export function run(program: string, args: readonly string[]): void {
 export function buildAddon(folder: string, variables: Record<string, string> = {}): string {
   const definitions = Object.entries(variables).map(([name, value]) => `--CD${name}=${value}`);
   const cmakeJs = require.resolve('cmake-js/bin/cmake-js');
-  run(process.execPath, [cmakeJs, 'build', '--log-level=warn', `--out=${folder}`, ...definitions]);
+  // `build` alone would keep the variables of an earlier run.
+  for (const step of ['configure', 'build']) {
+    run(process.execPath, [cmakeJs, step, '--log-level=warn', `--out=${folder}`, ...definitions]);
+  }
   return join(folder, 'Release', 'nbnn.node');
 }

@@ -5,6 +5,15 @@ import { ROOT, run } from './run';
 
 const VERSION = '0.16.0';
 
+// Zig turns -O3 into -O2 and keeps frame pointers. Clang inlines less than GCC does, and rewrites
+// conditional moves as branches, which heaps and selections cannot predict.
+const SPEED_FLAGS = [
+  '-Xclang -O3',
+  '-Xclang -mframe-pointer=none',
+  '-mllvm -inline-threshold=600',
+  '-mllvm -x86-cmov-converter=false',
+];
+
 function installZig(): string {
   const folder = join(ROOT, 'build-prebuilds', `zig-${VERSION}`);
   const zig = join(folder, 'ziglang', 'zig');
@@ -30,6 +39,9 @@ export function zigToolchain(target: string, folder: string): Record<string, str
     CMAKE_SYSTEM_NAME: 'Linux',
     CMAKE_SYSTEM_PROCESSOR: target.split('-')[0],
     CMAKE_CXX_COMPILER: tool('c++', `-target ${target} -g0 -s -Wno-nullability-completeness`),
+    CMAKE_CXX_FLAGS_RELEASE: ['-O3', '-DNDEBUG', ...SPEED_FLAGS].join(' '),
+    // Otherwise `new` binds to Node's C++ library, whose exceptions this one cannot catch.
+    CMAKE_SHARED_LINKER_FLAGS: '-Wl,-Bsymbolic',
     CMAKE_AR: tool('ar', ''),
     CMAKE_RANLIB: tool('ranlib', ''),
   };
