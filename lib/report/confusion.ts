@@ -73,7 +73,6 @@ function heatMap(matrix: Confusion): Promise<Html> {
     style: { fontSize: `${fontSize}px`, fontFamily: 'inherit' },
     x: { ...axis, axis: 'top', tickRotate: -90, label: 'Predicted class' },
     y: { ...axis, label: 'True class' },
-    opacity: { type: 'sqrt', domain: [0, 1] },
     marks: [
       // Faint stripes lead the eye from a far cell back to its two labels.
       plot.cellX(stripes, { x: (at: number) => at, fill: '#1c2430', fillOpacity: 0.03 }),
@@ -83,7 +82,8 @@ function heatMap(matrix: Confusion): Promise<Html> {
         ...place,
         inset: 0.5,
         fill: ({ row, column }: Cell) => (row === column ? '#1b49ab' : '#cf2a1b'),
-        fillOpacity: 'share',
+        // The root keeps a single image among a hundred visible.
+        fillOpacity: ({ share }: Cell) => Math.sqrt(share),
         title: ({ row, column, count, share }: Cell) =>
           `${labels[row]} → ${labels[column]}: ${count} (${percent(share)})`,
       }),
@@ -111,9 +111,11 @@ export async function confusionView(matrix: Confusion): Promise<Html> {
     { title: 'Of the class', cell: ({ share }) => percent(share), numeric: true },
   ]);
   return html`<h3>Confusion matrix</h3>
-    ${note('Each row is one true class, in percent: blue is right, red is wrong. Point at a cell for its count.')}
+    ${note('Each row shows where the images of one class went, in percent: blue is right, red is wrong. Point at a cell for its count.')}
     ${columns(
       html`<div class="natural scroll matrix">${await heatMap(matrix)}</div>`,
-      worst.length > 0 ? list : html`<p>Every test image was classified correctly.</p>`,
+      worst.length > 0
+        ? html`<div class="mix-ups">${list}</div>`
+        : html`<p>Every test image was classified correctly.</p>`,
     )}`;
 }

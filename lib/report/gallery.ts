@@ -127,7 +127,8 @@ export function classesView(classes: readonly ClassResult[], gallery: Gallery | 
   return html`<h3>Classes, weakest first</h3>
     ${note(
       'Point at a thumbnail for its file name.',
-      gallery?.hasVotes && ' The vote map is that of the first test image in the row.',
+      gallery?.hasVotes &&
+        ' The vote map is of the first true positive, or else of the first false negative.',
       classes.length > CLASSES_PICTURED &&
         ` Only the ${CLASSES_PICTURED} weakest classes have thumbnails.`,
     )}

@@ -37,7 +37,7 @@ const COLOURS = [
   '#8a5a33', '#d452a0', '#6b7280', '#9a9a00', '#16213a', '#7fa7f0',
 ];
 
-const plainNumber = new Intl.NumberFormat('en', { maximumSignificantDigits: 4 });
+const plainNumber = new Intl.NumberFormat('en', { maximumSignificantDigits: 6 });
 
 /** The colour of a chart's series, by its place in the list. */
 export function seriesColour(at: number): string {
@@ -64,38 +64,49 @@ export function lineChartSvg({ x, y, series }: LineChart): Promise<Html> {
     marginBottom: 44,
     x: scale(categories ? { ...x, type: 'point', domain: [...new Set(xs)] } : x),
     y: scale(y),
-    marks: series.flatMap(({ name, points, dashed }, at) => {
-      const colour = seriesColour(at);
-      return [
-        plot.ruleX(
-          points.filter((point) => point.spread),
-          {
+    marks: [
+      // Left to itself, a logarithmic axis would leave some of the given ticks without a number.
+      x.type === 'log' && Array.isArray(x.ticks)
+        ? plot.axisX(x.ticks, {
+            text: show,
+            label: x.label,
+            labelAnchor: 'center',
+            labelArrow: 'none',
+          })
+        : null,
+      series.flatMap(({ name, points, dashed }, at) => {
+        const colour = seriesColour(at);
+        return [
+          plot.ruleX(
+            points.filter((point) => point.spread),
+            {
+              x: 'x',
+              y1: (point: ChartPoint) => point.y - (point.spread ?? 0),
+              y2: (point: ChartPoint) => point.y + (point.spread ?? 0),
+              stroke: colour,
+            },
+          ),
+          plot.line(points, {
             x: 'x',
-            y1: (point: ChartPoint) => point.y - (point.spread ?? 0),
-            y2: (point: ChartPoint) => point.y + (point.spread ?? 0),
+            y: 'y',
             stroke: colour,
-          },
-        ),
-        plot.line(points, {
-          x: 'x',
-          y: 'y',
-          stroke: colour,
-          strokeWidth: 2,
-          strokeDasharray: dashed ? '5 4' : undefined,
-        }),
-        plot.dot(points, {
-          x: 'x',
-          y: 'y',
-          r: 3.5,
-          fill: colour,
-          title: (point: ChartPoint) => `${name}: ${show(point.x)}, ${show(point.y)}`,
-        }),
-        plot.text(
-          points.filter((point) => point.label),
-          { x: 'x', y: 'y', text: 'label', dy: -11, fill: colour, stroke: 'white', fontSize: 11 },
-        ),
-      ];
-    }),
+            strokeWidth: 2,
+            strokeDasharray: dashed ? '5 4' : undefined,
+          }),
+          plot.dot(points, {
+            x: 'x',
+            y: 'y',
+            r: 3.5,
+            fill: colour,
+            title: (point: ChartPoint) => `${name}: ${show(point.x)}, ${show(point.y)}`,
+          }),
+          plot.text(
+            points.filter((point) => point.label),
+            { x: 'x', y: 'y', text: 'label', dy: -11, fill: colour, stroke: 'white', fontSize: 11 },
+          ),
+        ];
+      }),
+    ],
   }));
 }
 

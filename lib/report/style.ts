@@ -44,16 +44,21 @@ figure { margin: 0; }
 .columns { display: flex; flex-wrap: wrap; gap: 16px 32px; align-items: flex-start; }
 .columns > * { flex: 1 1 340px; min-width: 0; }
 .columns > .natural { flex: 0 1 auto; }
+.columns > .chart { flex-basis: 480px; }
 .chart { max-width: 640px; }
 .chart figcaption { font-weight: 600; }
 .legend { display: flex; flex-wrap: wrap; gap: 0 16px; margin: 4px 0; padding: 0;
   font-size: 13px; list-style: none; }
 .legend i { display: inline-block; width: 11px; height: 11px; margin-right: 6px; border-radius: 3px; }
 .ramp { display: inline-block; width: 120px; height: 10px; margin: 0 6px; border: 1px solid var(--line); }
+.mix-ups { max-width: 640px; }
+.mix-ups td { padding-block: 4px; }
+.mix-ups .name { font-weight: 400; }
 .matrix svg { max-width: none; }
 
 .gallery td { padding: 8px; vertical-align: top; }
 .gallery th { padding: 7px 8px; }
+.gallery td:first-child { min-width: 150px; }
 .thumbnails { display: flex; gap: 4px; }
 .thumbnails figure { width: 72px; flex: none; }
 .thumbnails img, .thumbnails .missing { display: block; width: 72px; height: 72px; object-fit: cover;
@@ -73,5 +78,9 @@ figure { margin: 0; }
   border-radius: 4px; }
 .views figcaption { color: var(--muted); font-size: 12px; }
 .wrong { color: var(--bad); }
+@media (min-width: 1360px) {
+  .gallery .scroll { overflow: visible; }
+  .gallery th { position: sticky; top: 0; background: #fff; }
+}
 @media (max-width: 700px) { body > header > div, main, section { padding: 12px; } }
 `);

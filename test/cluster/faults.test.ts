@@ -4,11 +4,10 @@ import { expect } from 'chai';
 import { type Prediction, train } from '../../lib/classify';
 import { connectModel, type RemoteModel } from '../../lib/cluster';
 import { expectFailure } from '../images/helpers';
+import { NBNN } from '../report/command';
 import { QUICK, useShapes } from '../report/shapes';
 import { useClusters } from './clusters';
 import { kill, untilPrinted } from './redis-server';
-
-const NBNN = ['--import', 'tsx', join(__dirname, '../../lib/cli/main.ts')];
 
 describe('a cluster under faults', () => {
   const newCluster = useClusters();
