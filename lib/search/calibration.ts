@@ -13,9 +13,10 @@ import type { Vector } from './types';
 /** A smaller index is simply scanned. */
 const LEAST_CALIBRATED = 1500;
 /** Of the misses that the recall allows. The rest is for chance, and for harder queries. */
-const MISSES_SPENT = 0.55;
+const MISSES_SPENT = 0.6;
 const FIRST_REACH = 0.2;
 const LEAST_REACH = 0.02;
+const AMPLE_REACH = 2;
 const MOST_REACH = 50;
 const REACH_STEP = 1.5;
 const BISECTIONS = 2;
@@ -99,27 +100,34 @@ class Trial {
   }
 }
 
-function* leastReach(
-  trial: Trial,
-  target: number,
-  start: number,
-  mostChecks: number,
-): Steps<Measurement | undefined> {
+interface Goal {
+  recall: number;
+  /**
+   * On easy data the recall is met with hardly any reach, which would leave nothing for queries
+   * unlike the stored vectors. So the reach also grows for as long as that is cheap.
+   */
+  leastChecks: number;
+  mostChecks: number;
+}
+
+function* leastReach(trial: Trial, goal: Goal, start: number): Steps<Measurement | undefined> {
+  const suffices = ({ recall, checks, reach }: Measurement): boolean =>
+    recall >= goal.recall && (checks >= goal.leastChecks || reach! > AMPLE_REACH);
   let failing = 0;
   let passing = yield* trial.measure(start);
-  while (passing.recall < target) {
+  while (!suffices(passing)) {
     failing = passing.reach!;
-    if (passing.checks > mostChecks || failing > MOST_REACH) return undefined;
+    if (passing.checks > goal.mostChecks || failing > MOST_REACH) return undefined;
     passing = yield* trial.measure(failing * REACH_STEP);
   }
   for (let bisections = 0; bisections < BISECTIONS && passing.reach! > LEAST_REACH;) {
     if (failing > 0) bisections++;
     const reach = failing > 0 ? Math.sqrt(failing * passing.reach!) : passing.reach! / REACH_STEP;
     const measured = yield* trial.measure(reach);
-    if (measured.recall >= target) passing = measured;
+    if (suffices(measured)) passing = measured;
     else failing = reach;
   }
-  return passing.checks > mostChecks ? undefined : passing;
+  return passing.checks > goal.mostChecks ? undefined : passing;
 }
 
 /** The measurements for k = 10 and k = 100. Without a sample, vectors are held out. */
@@ -130,17 +138,21 @@ export function* measureReach(
 ): Steps<[Measurement, Measurement]> {
   const { config, organization, slots, snapshot } = state;
   const exact: Measurement = { reach: null, recall: 1, checks: slots };
-  const mostChecks = STRUCTURES[organization.plan.type].breakEvenShare * slots;
+  const { breakEvenShare, cheapChecks } = STRUCTURES[organization.plan.type];
+  const mostChecks = breakEvenShare * slots;
   if (mostChecks === 0 || sizeOf(state) < LEAST_CALIBRATED || config.recall === 1)
     return [exact, exact];
 
   const sample = given ?? holdOut(state, config.recall);
-  const target = 1 - (1 - config.recall) * MISSES_SPENT;
+  const misses = 1 - config.recall;
+  const cheap = cheapChecks * Math.min(1, 0.05 / misses);
   function* measureAt(k: number, queries: readonly Vector[], start: number): Steps<Measurement> {
     const stage = yield* stageVectors(snapshot, config, queries, 'queries');
     try {
       const trial = new Trial(state, sample, stage.rows, k, job);
-      return (yield* leastReach(trial, target, start, mostChecks)) ?? exact;
+      const leastChecks = Math.min(cheap * Math.cbrt(k / 10), mostChecks / 2);
+      const goal = { recall: 1 - misses * MISSES_SPENT, leastChecks, mostChecks };
+      return (yield* leastReach(trial, goal, start)) ?? exact;
     } finally {
       stage.dispose();
     }
@@ -162,8 +174,10 @@ export function* calibrate(state: State, job: NativeJob): Steps<Calibration> {
 }
 
 /** The calibrated reach for any k, or `null` for an exact search. */
-export function reachFor([few, many]: Calibration, k: number): number | null {
+export function reachFor([few, many]: Calibration, k: number, hasRadius: boolean): number | null {
   if (k <= 10) return few;
   if (few === null || many === null) return null;
+  // Under a radius there may be few results, however large k is.
+  if (hasRadius) return Math.max(few, many);
   return k >= 100 ? many : few + ((many - few) * (k - 10)) / 90;
 }

@@ -35,11 +35,7 @@ export function requestOf(
   } else if (options.reach !== undefined) {
     request.reach = checkNumber('reach', options.reach, 0, 1e6);
   } else {
-    // Under a radius there may be few results, however large k is.
-    const { calibration } = state.organization;
-    const forK = reachFor(calibration, request.k);
-    const reach =
-      forK !== null && request.radius !== Infinity ? Math.max(forK, calibration[0]!) : forK;
+    const reach = reachFor(state.organization.calibration, request.k, request.radius !== Infinity);
     request.checks = state.config.checks ?? (reach === null ? MAX_VECTORS : 0);
     request.reach = reach ?? 0;
   }

@@ -7,6 +7,8 @@ interface Structure {
   candidates(size: number): StructureSettings[];
   /** Examining this share of the vectors costs as much as scanning them all. */
   breakEvenShare: number;
+  /** Examining so many vectors adds little to the fixed cost of a search. */
+  cheapChecks: number;
 }
 
 function listsFor(size: number, perRoot: number): number {
@@ -15,11 +17,12 @@ function listsFor(size: number, perRoot: number): number {
 
 /** A new type is one line here, beside its line in native/index/types.cc. */
 export const STRUCTURES: Record<StructureType, Structure> = {
-  flat: { settings: () => ({}), candidates: () => [{}], breakEvenShare: 0 },
+  flat: { settings: () => ({}), candidates: () => [{}], breakEvenShare: 0, cheapChecks: 0 },
   kdforest: {
     settings: (size, { trees = 4, leafSize = size > 200_000 ? 256 : 128 }) => ({ trees, leafSize }),
     candidates: () => [{ trees: 2 }, { trees: 4 }, { trees: 8 }],
     breakEvenShare: 0.8,
+    cheapChecks: 2200,
   },
   ivf: {
     settings: (size, { lists = listsFor(size, 2.5) }) => ({
@@ -27,10 +30,12 @@ export const STRUCTURES: Record<StructureType, Structure> = {
     }),
     candidates: (size) => [1, 2.5, 6].map((perRoot) => ({ lists: listsFor(size, perRoot) })),
     breakEvenShare: 0.8,
+    cheapChecks: 2200,
   },
   graph: {
     settings: (_size, { degree = 32 }) => ({ degree }),
     candidates: () => [{ degree: 16 }, { degree: 32 }, { degree: 48 }],
     breakEvenShare: 0.4,
+    cheapChecks: 600,
   },
 };

@@ -1,10 +1,11 @@
 export { writeAtomically } from './atomic-file';
 export { Container } from './container';
-export { decodeContainer, openContainer } from './read';
+export { decodeContainer, openContainer, openContainerSync } from './read';
 export {
   type Contents,
   encodeContainer,
   releaseContents,
   saveContainer,
+  saveContainerSync,
   type Section,
 } from './write';

@@ -1,9 +1,9 @@
-import { open, stat } from 'node:fs/promises';
-import { fileError, NbnnError } from '../core/errors';
+import { fileError, NbnnError, throwIfAborted } from '../core/errors';
 import { runAtOnce, runInTurns, type Steps, wait } from '../core/steps';
 import { checkPath, invalid } from '../core/validate';
 import { native } from '../native';
 import { Container } from './container';
+import { ASYNC_CALLS, type FileCalls, SYNC_CALLS } from './file-calls';
 import {
   CHECKSUM_BYTES,
   CHUNK_BYTES,
@@ -22,7 +22,7 @@ interface Source {
   name: string;
   size: number;
   /** The bytes may be overwritten by the next read. */
-  read(offset: number, length: number): Buffer | Promise<Buffer>;
+  read(offset: number, length: number): Steps<Buffer>;
 }
 
 interface Head extends Preamble {
@@ -39,8 +39,8 @@ function* readVerified(
   const firstPage = offset / PAGE_BYTES;
   const tableOffset = pages * PAGE_BYTES + firstPage * CHECKSUM_BYTES;
   const tableLength = (padToPage(length) / PAGE_BYTES) * CHECKSUM_BYTES;
-  const stored = Buffer.from(yield* wait(source.read(tableOffset, tableLength)));
-  const bytes = yield* wait(source.read(offset, padToPage(length)));
+  const stored = Buffer.from(yield* source.read(tableOffset, tableLength));
+  const bytes = yield* source.read(offset, padToPage(length));
   const computed = native().checksumPages(bytes, firstPage);
   if (!stored.equals(computed)) {
     const page = Math.floor(stored.findIndex((byte, i) => byte !== computed[i]) / CHECKSUM_BYTES);
@@ -53,7 +53,7 @@ function* readVerified(
 }
 
 function* readHead(source: Source, kind: FileKind): Steps<Head> {
-  const start = yield* wait(source.read(0, Math.min(PREAMBLE_BYTES, source.size)));
+  const start = yield* source.read(0, Math.min(PREAMBLE_BYTES, source.size));
   const preamble = parsePreamble(start, source.size, source.name);
   const length = PREAMBLE_BYTES + preamble.headerBytes;
   const bytes = yield* readVerified(source, preamble.pages, 0, length);
@@ -89,32 +89,33 @@ function* readWhole(source: Source, kind: FileKind): Steps<Container> {
   }
 }
 
-async function readFile(path: string, kind: FileKind, signal?: AbortSignal): Promise<Container> {
-  const file = await open(path);
+function* readFile(calls: FileCalls, path: string, kind: FileKind): Steps<Container> {
+  const file = yield* wait(calls.open(path, 'r'));
   let scratch = Buffer.alloc(0);
-  const read = async (offset: number, length: number): Promise<Buffer> => {
+  function* read(offset: number, length: number): Steps<Buffer> {
     if (scratch.length < length) scratch = Buffer.allocUnsafe(length);
     for (let done = 0; done < length;) {
-      const { bytesRead } = await file.read(scratch, done, length - done, offset + done);
-      if (bytesRead === 0) throw damaged(path, 'it was truncated while it was read');
-      done += bytesRead;
+      const count = yield* wait(calls.read(file, scratch, done, length - done, offset + done));
+      if (count === 0) throw damaged(path, 'it was truncated while it was read');
+      done += count;
     }
     return scratch.subarray(0, length);
-  };
+  }
   try {
-    const { size } = await file.stat();
-    return await runInTurns(readWhole({ name: path, size, read }, kind), signal);
+    const { size } = yield* wait(calls.fstat(file));
+    return yield* readWhole({ name: path, size, read }, kind);
   } finally {
-    await file.close();
+    // At once, so that no abort can come between a finished container and its caller.
+    SYNC_CALLS.close(file);
   }
 }
 
 function mapFile(path: string, kind: FileKind): Container {
   const file = native().mapRegion(path);
-  const read = (offset: number, length: number): Buffer => {
+  const read = (offset: number, length: number): Steps<Buffer> => {
     const bytes = Buffer.allocUnsafe(length);
     native().readRegion(file, offset, bytes);
-    return bytes;
+    return wait(bytes);
   };
   try {
     const source = { name: path, size: native().regionLength(file), read };
@@ -131,26 +132,37 @@ function mapFile(path: string, kind: FileKind): Container {
   }
 }
 
+function* open(calls: FileCalls, path: string, kind: FileKind, mmap?: boolean): Steps<Container> {
+  checkPath('path', path);
+  try {
+    // Opening a pipe would wait for ever.
+    if (!(yield* wait(calls.stat(path))).isFile()) {
+      throw new NbnnError('WRONG_FORMAT', `${path} is not an nbnn file: it is not a regular file`);
+    }
+    return mmap ? mapFile(path, kind) : yield* readFile(calls, path, kind);
+  } catch (cause) {
+    throw fileError('read', path, cause);
+  }
+}
+
 /** Reads and verifies a whole file or, with `mmap`, maps it and verifies each block on first use. */
 export async function openContainer(
   path: string,
   kind: FileKind,
   { mmap, signal }: { mmap?: boolean; signal?: AbortSignal } = {},
 ): Promise<Container> {
-  checkPath('path', path);
-  try {
-    if (!(await stat(path)).isFile()) {
-      throw new NbnnError('WRONG_FORMAT', `${path} is not an nbnn file: it is not a regular file`);
-    }
-    return mmap ? mapFile(path, kind) : await readFile(path, kind, signal);
-  } catch (cause) {
-    throw fileError('read', path, cause);
-  }
+  throwIfAborted(signal);
+  return runInTurns(open(ASYNC_CALLS, path, kind, mmap), signal);
+}
+
+export function openContainerSync(path: string, kind: FileKind): Container {
+  return runAtOnce(open(SYNC_CALLS, path, kind));
 }
 
 export function decodeContainer(bytes: Uint8Array, kind: FileKind): Container {
   if (!ArrayBuffer.isView(bytes)) throw invalid('buffer', 'a Buffer or a Uint8Array', bytes);
   const buffer = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-  const read = (offset: number, length: number): Buffer => buffer.subarray(offset, offset + length);
+  const read = (offset: number, length: number): Steps<Buffer> =>
+    wait(buffer.subarray(offset, offset + length));
   return runAtOnce(readWhole({ name: 'The buffer', size: buffer.length, read }, kind));
 }

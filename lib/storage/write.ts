@@ -2,7 +2,7 @@ import { constants } from 'node:buffer';
 import { NbnnError } from '../core/errors';
 import { checkPath } from '../core/validate';
 import { native, type Region } from '../native';
-import { writeAtomically } from './atomic-file';
+import { writeAtomically, writeAtomicallySync } from './atomic-file';
 import {
   CHECKSUM_BYTES,
   CHUNK_BYTES,
@@ -88,6 +88,10 @@ export async function saveContainer(
   signal?: AbortSignal,
 ): Promise<void> {
   await writeAtomically(checkPath('path', path), chunksOf(layOut(kind, contents)), signal);
+}
+
+export function saveContainerSync(path: string, kind: FileKind, contents: Contents): void {
+  writeAtomicallySync(checkPath('path', path), chunksOf(layOut(kind, contents)));
 }
 
 /** The same bytes as the file. */
