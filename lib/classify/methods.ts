@@ -1,5 +1,6 @@
 import { checkOneOf } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
+import { baselineMethods } from './baselines';
 import { localNbnn } from './nbnn/local';
 import { perClassNbnn } from './nbnn/per-class';
 import { DEFAULT_MAX_SIZE } from './picture';
@@ -7,7 +8,7 @@ import type { Settings } from './settings';
 import type { Method } from './types';
 
 /** Every method. The first is the default. */
-export const METHODS: readonly Method[] = [localNbnn, perClassNbnn];
+export const METHODS: readonly Method[] = [localNbnn, perClassNbnn, ...baselineMethods];
 
 const OTHER_NAMES = new Map([['sparse-nbnn', localNbnn.name]]);
 

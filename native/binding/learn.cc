@@ -64,6 +64,7 @@ Napi::Value solveSvmProblem(Call call) {
                      .classes = copyOf<uint32_t>(field(call[0], "classes")),
                      .classCount = toSize(field(call[0], "classCount")),
                      .costs = copyOf<double>(field(call[0], "costs")),
+                     .margins = copyOf<double>(field(call[0], "margins")),
                      .tolerance = toDouble(field(call[0], "tolerance")),
                      .seed = toSize(field(call[0], "seed"))};
   return runAsync(
@@ -97,7 +98,7 @@ Napi::Value encodeFisher(Call call) {
       call[4],
       [mixture = unwrap<Mixture>(call[0]), points = copyOf<float>(call[1]),
        cells = copyOf<uint32_t>(call[2]), levels = toSize(call[3])](const Job& job) {
-        return fisherVectors(*mixture, points, cells, levels, job);
+        return fisherVector(*mixture, points, cells, levels, job);
       },
       toFloats);
 }
@@ -113,7 +114,7 @@ void registerLearn(Napi::Object exports) {
   define(exports, "solveSvm", solveSvmProblem);
   define(exports, "createMixture", createMixture);
   define(exports, "expectation", mixtureExpectation);
-  define(exports, "fisherVectors", encodeFisher);
+  define(exports, "fisherVector", encodeFisher);
 }
 
 }  // namespace nbnn::binding

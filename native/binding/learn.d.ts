@@ -10,6 +10,7 @@ export interface SvmProblem {
   classes: Uint32Array;
   classCount: number;
   costs: Float64Array;
+  margins: Float64Array;
   tolerance: number;
   seed: number;
 }
@@ -54,7 +55,7 @@ export interface LearnBinding {
     job: AsyncJob,
   ): Promise<Expectation>;
   /** See native/encode/fisher.h. It takes one thread. */
-  fisherVectors(
+  fisherVector(
     mixture: Handle<'mixture'>,
     points: Float32Array,
     cells: Uint32Array,

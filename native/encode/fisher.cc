@@ -1,6 +1,7 @@
 #include "encode/fisher.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "core/error.h"
 
@@ -24,8 +25,8 @@ void addToParents(const std::vector<float>& cells, size_t side, std::vector<floa
 
 }  // namespace
 
-std::vector<float> fisherVectors(const Mixture& mixture, std::span<const float> points,
-                                 std::span<const uint32_t> cells, size_t levels, const Job& job) {
+std::vector<float> fisherVector(const Mixture& mixture, std::span<const float> points,
+                                std::span<const uint32_t> cells, size_t levels, const Job& job) {
   require(levels <= kMaxLevels, "the pyramid has too many levels");
   const size_t dimensions = mixture.dimensions, finest = size_t{1} << 2 * levels;
   require(points.size() == cells.size() * dimensions, "the points do not match the mixture");
@@ -40,14 +41,17 @@ std::vector<float> fisherVectors(const Mixture& mixture, std::span<const float> 
   });
 
   const size_t length = 2 * mixture.size * dimensions;
-  std::vector<float> vectors(cellsBefore(levels + 1) * length);
+  std::vector<float> vector(cellsBefore(levels + 1) * length);
   for (size_t level = levels;; --level) {
     const size_t side = size_t{1} << level;
+    const std::span ofLevel(&vector[cellsBefore(level) * length], side * side * length);
+    float squares = 0;
     for (size_t cell = 0; cell < side * side; ++cell) {
-      fisherKernels().finish(mixture, moments, cell,
-                             &vectors[(cellsBefore(level) + cell) * length]);
+      squares += fisherKernels().finish(mixture, moments, cell, &ofLevel[cell * length]);
     }
-    if (level == 0) return vectors;
+    const float scale = squares > 0 ? 1 / std::sqrt(squares * (levels + 1)) : 0;
+    for (float& value : ofLevel) value *= scale;
+    if (level == 0) return vector;
     Moments parents(mixture, side * side / 4);
     addToParents(moments.masses, side, parents.masses);
     addToParents(moments.sums, side, parents.sums);

@@ -12,14 +12,16 @@
 
 namespace nbnn {
 
-// `cells` holds the cell of each point, row by row in a grid of 2^levels × 2^levels. The result is
-// one vector for each cell of each level, coarsest first, of length 1 or, in an empty cell, 0.
-std::vector<float> fisherVectors(const Mixture& mixture, std::span<const float> points,
-                                 std::span<const uint32_t> cells, size_t levels, const Job& job);
+// `cells` holds the cell of each point, row by row in a grid of 2^levels × 2^levels. The result
+// lists each cell of each level, coarsest first. Its length is 1, and all levels weigh the same.
+std::vector<float> fisherVector(const Mixture& mixture, std::span<const float> points,
+                                std::span<const uint32_t> cells, size_t levels, const Job& job);
 
 struct FisherKernels {
-  // Writes the 2 × size × dimensions values of one cell.
-  void (*finish)(const Mixture&, const Moments&, size_t cell, float* vector);
+  // Writes one cell into a zeroed `vector`, and returns its squared length. It has a block u for
+  // each Gaussian and then a block v for each, as signed roots. The blocks are brought to about the
+  // same length, so that a texture that fills the cell does not drown the rest.
+  float (*finish)(const Mixture&, const Moments&, size_t cell, float* vector);
 };
 NBNN_DISPATCH(FisherKernels, fisherKernels)
 

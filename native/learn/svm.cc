@@ -48,7 +48,8 @@ class Machine {
 
   void step(size_t i) {
     const double alpha =
-        std::clamp(alphas_[i] + (1 - margin(i)) / (squaredNorms_[i] + 1), 0.0, problem_.costs[i]);
+        std::clamp(alphas_[i] + (problem_.margins[i] - margin(i)) / (squaredNorms_[i] + 1), 0.0,
+                   problem_.costs[i]);
     const double change = (alpha - alphas_[i]) * sign(i);
     if (change == 0) return;
     alphas_[i] = alpha;
@@ -62,10 +63,11 @@ class Machine {
     active_.clear();
     for (size_t i = 0; i < alphas_.size(); ++i) {
       const double alpha = alphas_[i], cost = problem_.costs[i], margin = this->margin(i);
+      const double wanted = problem_.margins[i];
       squaredNorm += alpha * margin;
-      loss += cost * std::max(0.0, 1 - margin);
-      alphaSum += alpha;
-      if (margin < 1 ? alpha < cost : alpha > 0) active_.push_back(i);
+      loss += cost * std::max(0.0, wanted - margin);
+      alphaSum += alpha * wanted;
+      if (margin < wanted ? alpha < cost : alpha > 0) active_.push_back(i);
     }
     const double gap = squaredNorm + loss - alphaSum;
     return active_.empty() || gap <= problem_.tolerance * (squaredNorm / 2 + loss);
@@ -87,8 +89,9 @@ class Machine {
 std::vector<float> solveSvm(const SvmProblem& problem, const Job& job) {
   const Table& samples = problem.samples;
   const size_t count = samples.count();
-  require(problem.classes.size() == count && problem.costs.size() == count,
-          "each sample needs a class and a cost");
+  require(problem.classes.size() == count && problem.costs.size() == count &&
+              problem.margins.size() == count,
+          "each sample needs a class, a cost and a margin");
   require(problem.classCount <= UINT16_MAX, "too many classes");
   require(!problem.isGram || samples.dimensions() == count, "the Gram matrix is not square");
   require(std::ranges::all_of(problem.costs, [](double cost) { return cost >= 0; }),

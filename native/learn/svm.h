@@ -11,13 +11,15 @@
 
 namespace nbnn {
 
-// For each class, with y = ±1: minimise ½(|w|² + b²) + Σ_i costs_i × max(0, 1 − y_i(w·x_i + b)).
+// For each class, with y = ±1, minimise
+//   ½(|w|² + b²) + Σ_i costs_i × max(0, margins_i − y_i(w·x_i + b))
 struct SvmProblem {
   Table samples;  // the x_i, or the rows of their Gram matrix
   bool isGram;
   std::vector<uint32_t> classes;
   size_t classCount;
   std::vector<double> costs;
+  std::vector<double> margins;
   double tolerance;  // of the duality gap, as a share of the objective
   uint64_t seed;
 };

@@ -1,0 +1,47 @@
+import type { DecodeOptions } from '../../../images/decode';
+import type { SiftSettings } from '../../../images/describe';
+import { DEFAULT_MAX_SIZE, siftDecoding } from '../../picture';
+import type { Run } from '../../run';
+import { type AnyDescriptors, sampleDescriptors } from '../../sample-descriptors';
+import type { Settings } from '../../settings';
+import type { TrainingSet } from '../../training-set';
+import type { FullSettings } from '../types';
+
+const SAMPLE_SIZE = 80_000;
+
+/** The same for every encoding, so that they can share descriptors. */
+export const SIFT_DEFAULTS: Settings = {
+  maxSize: DEFAULT_MAX_SIZE,
+  step: 4,
+  binSizes: [3, 5, 8, 12],
+  normalize: 'root',
+  mirror: false,
+};
+
+/** How pictures are decoded for dense SIFT. */
+export function decoding({ maxSize, binSizes }: FullSettings): DecodeOptions {
+  return siftDecoding(maxSize, binSizes);
+}
+
+/** The settings of dense SIFT at a step. */
+export function siftOf({ binSizes, normalize, mirror }: FullSettings, step: number): SiftSettings {
+  return { step, binSizes, normalize, mirror };
+}
+
+/**
+ * Learns from a sample of the training descriptors, once in a workspace. `key` holds what the
+ * result depends on besides the sample.
+ */
+export function learnFromSample<T>(
+  key: unknown[],
+  set: TrainingSet,
+  settings: FullSettings,
+  run: Run,
+  learn: (sample: AnyDescriptors) => Promise<T>,
+): Promise<T> {
+  const { seed, step } = settings;
+  const sift = siftOf(settings, step);
+  return run.memo([...key, set.key, sift, seed], async () =>
+    learn(await sampleDescriptors(set, sift, { seed, size: SAMPLE_SIZE }, run)),
+  );
+}
