@@ -1,5 +1,5 @@
 import { throwIfAborted } from '../core/errors';
-import { checkInteger, checkNumber, checkOptions, checkSignal, invalid } from '../core/validate';
+import { checkInteger, checkNumber, checkOptions, checkSignal } from '../core/validate';
 import { reachFor } from './calibration';
 import { checkChecks, MAX_VECTORS } from './config';
 import { sizeOf, type State } from './state';
@@ -29,11 +29,9 @@ export function requestOf(
     checks: 0,
     reach: 0,
   };
-  if (options.checks !== undefined) {
-    if (options.reach !== undefined) throw invalid('options', 'either checks or reach', options);
-    request.checks = checkChecks(options.checks);
-  } else if (options.reach !== undefined) {
-    request.reach = checkNumber('reach', options.reach, 0, 1e6);
+  if (options.checks !== undefined || options.reach !== undefined) {
+    if (options.checks !== undefined) request.checks = checkChecks(options.checks);
+    request.reach = checkNumber('reach', options.reach ?? 0, 0, 1e6);
   } else {
     const reach = reachFor(state.organization.calibration, request.k, request.radius !== Infinity);
     request.checks = state.config.checks ?? (reach === null ? MAX_VECTORS : 0);

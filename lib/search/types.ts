@@ -70,7 +70,10 @@ export interface Abortable {
 export interface SearchOptions<I extends Id = Id> extends Abortable {
   /** About how many stored vectors a query may examine. `Infinity` is an exact search. */
   checks?: number;
-  /** How far past its results a search looks: a budget that follows each query's difficulty. */
+  /**
+   * How far past its results a search looks: a budget that follows each query's difficulty. Given
+   * with `checks`, a graph stops at whichever ends first, and the other types go by `checks`.
+   */
   reach?: number;
   /** The ids that may be returned, or a test that runs on the calling thread. */
   filter?: Iterable<I> | ((id: I) => boolean);

@@ -13,7 +13,8 @@ Napi::Value clusterRows(Call call) {
        seed = toSize(call[4])](const Job& job) {
         require(rows->stride() == space.rowBytes(), "the rows are of another index");
         Quantizer quantizer = Quantizer::train(space, *rows, seed);
-        Clustering found = kmeans(space, quantizer.encode(*rows, job), clusters, iterations, seed, job);
+        Clustering found =
+            kmeans(space, quantizer.encode(*rows, job), clusters, iterations, seed, job);
         for (size_t start = 0; start < found.means.size(); start += space.dimensions) {
           quantizer.decode(&found.means[start]);
         }

@@ -23,8 +23,12 @@ Napi::Value assignSnapshot(Call call) {
   return {};
 }
 
-Napi::Value snapshotBytes(Call call) { return number(call.Env(), unwrap<Snapshot>(call[0])->bytes()); }
-Napi::Value snapshotSize(Call call) { return number(call.Env(), unwrap<Snapshot>(call[0])->size()); }
+Napi::Value snapshotBytes(Call call) {
+  return number(call.Env(), unwrap<Snapshot>(call[0])->bytes());
+}
+Napi::Value snapshotSize(Call call) {
+  return number(call.Env(), unwrap<Snapshot>(call[0])->size());
+}
 
 Napi::Value createRows(Call call) {
   const size_t count = toSize(call[1]);
@@ -62,7 +66,8 @@ Napi::Value readVector(Call call) {
   const Space& space = snapshot->space();
   const uint32_t slot = toSize(call[1]);
   const std::span<uint8_t> target = viewOfAny(call[2]).bytes;
-  require(target.size() == space.dimensions * valueBytes(space.type), "the array has the wrong length");
+  require(target.size() == space.dimensions * valueBytes(space.type),
+          "the array has the wrong length");
   readRow(space, snapshot->read({&slot, 1}, {})[0], target.data());
   return {};
 }
@@ -85,8 +90,12 @@ Napi::Value rebuild(Call call) {
     const Napi::Value value = field(call[3], name);
     return value.IsUndefined() ? 0 : toSize(value);
   };
-  const Plan plan{textOf(field(call[3], "type")), setting("seed"),     setting("lists"),
-                  setting("trees"),               setting("leafSize"), setting("degree")};
+  const Plan plan{textOf(field(call[3], "type")),
+                  setting("seed"),
+                  setting("lists"),
+                  setting("trees"),
+                  setting("leafSize"),
+                  setting("degree")};
   return successor(call, [plan, removed = copyOf<uint8_t>(call[2])](
                              const Snapshot& snapshot, const Matrix& rows, const Job& job) {
     return snapshot.rebuilt(rows, SlotMask(removed), plan, job);
@@ -107,7 +116,8 @@ Napi::Value loadSnapshot(Call call) {
   for (uint32_t i = 0; i < names.Length(); ++i) {
     regions[textOf(names[i])] = *unwrap<Region>(call[3].As<Napi::Object>().Get(names.Get(i)));
   }
-  return wrap(call.Env(), Snapshot(spaceOf(call[0]), textOf(call[1]), toSize(call[2]), Sections(regions)));
+  return wrap(call.Env(),
+              Snapshot(spaceOf(call[0]), textOf(call[1]), toSize(call[2]), Sections(regions)));
 }
 
 }  // namespace

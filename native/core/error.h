@@ -15,17 +15,17 @@ class Error : public std::runtime_error {
   const char* code_;
 };
 
+[[noreturn]] __attribute__((noinline, cold)) inline void fail(const char* code, const char* lead, const char* detail) {
+  throw Error(code, std::string(lead) + detail);
+}
+
 inline void require(bool holds, const char* message) {
-  if (!holds) [[unlikely]] {
-    throw Error("INVALID_ARGUMENT", message);
-  }
+  if (!holds) fail("INVALID_ARGUMENT", "", message);
 }
 
 // For what was read from a file: a right checksum does not make it right.
 inline void requireIntact(bool holds, const char* part) {
-  if (!holds) [[unlikely]] {
-    throw Error("DAMAGED_FILE", std::string("the stored index is damaged: invalid ") + part);
-  }
+  if (!holds) fail("DAMAGED_FILE", "the stored index is damaged: invalid ", part);
 }
 
 }  // namespace nbnn

@@ -35,8 +35,9 @@ Region toBlocks(const Scan& scan, const Matrix& records, size_t firstSlot) {
 void scanRun(const Scan& scan, const Region& blocks, size_t firstByte, size_t endByte,
              std::span<Collector* const> collectors, const Job& job) {
   constexpr size_t kCachedBytes = 256 << 10;
-  const size_t piece =
-      endByte - firstByte <= kCachedBytes ? kCachedBytes : roundUp(kCachedBytes, 4 * scan.layout.bytes);
+  const size_t piece = endByte - firstByte <= kCachedBytes
+                           ? kCachedBytes
+                           : roundUp(kCachedBytes, 4 * scan.layout.bytes);
   for (size_t start = firstByte; start < endByte; start += piece) {
     job.throwIfCancelled();
     const size_t bytes = std::min(piece, endByte - start);

@@ -65,8 +65,9 @@ class CellIndex : public Structure {
   CellIndex(std::shared_ptr<const Router> router, CellStore store, size_t size)
       : router_(std::move(router)), store_(std::move(store)), size_(size) {
     const std::span<const uint32_t> sizes = store_.sizes();
-    requireIntact(std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0}) == size,
-                  "number of vectors");
+    requireIntact(
+        std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0}) == size,
+        "number of vectors");
     typicalCell_ = std::max(1.0, static_cast<double>(size) / static_cast<double>(coveringCells()));
   }
 
@@ -83,7 +84,8 @@ class CellIndex : public Structure {
     std::vector<Collector*> unfilled;
     for (double cells = std::max(1.0, std::round(firstLook / typicalCell_)); !collectors.empty();
          cells *= 4) {
-      if (cells >= static_cast<double>(coveringCells()) || firstLook >= static_cast<double>(size_)) {
+      if (cells >= static_cast<double>(coveringCells()) ||
+          firstLook >= static_cast<double>(size_)) {
         return examined + scanEverything(shared, collectors, job);
       }
       std::vector<Route> routes;
@@ -106,7 +108,8 @@ class CellIndex : public Structure {
   }
 
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
-    const auto& positions = positions_.get([&] { return store_.positions(coveringCells(), size_); });
+    const auto& positions =
+        positions_.get([&] { return store_.positions(coveringCells(), size_); });
     parallelRanges(job, slots.size(), 4096, [&](size_t first, size_t end) {
       for (size_t i = first; i < end; ++i) store_.read(positions[slots[i]], rows.writable(i));
     });
@@ -163,7 +166,8 @@ class CellIndex : public Structure {
                         if (cell != kNoSlot) lastVisitor[cell] = route;
                       }
                       for (const uint32_t cell : further) {
-                        if (lastVisitor[cell] != route) itinerary.add(cell, routes[route].collector);
+                        if (lastVisitor[cell] != route)
+                          itinerary.add(cell, routes[route].collector);
                       }
                     });
     itinerary.travel();

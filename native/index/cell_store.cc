@@ -54,7 +54,8 @@ CellStore CellStore::extended(const Matrix& records, const Groups<uint32_t>& mem
 
   const Scan scan(space_, 0);
   parallelRanges(job, pieces.size(), 16, [&](size_t firstPiece, size_t endPiece) {
-    for (const auto [cell, first, end] : std::span(pieces).subspan(firstPiece, endPiece - firstPiece)) {
+    for (const auto [cell, first, end] :
+         std::span(pieces).subspan(firstPiece, endPiece - firstPiece)) {
       uint8_t* run = larger.blocks_.data() + larger.starts_[cell];
       const size_t firstNew = std::clamp<size_t>(oldSizes[cell], first, end);
       if (firstNew > first) {
@@ -63,8 +64,9 @@ CellStore CellStore::extended(const Matrix& records, const Groups<uint32_t>& mem
         std::copy_n(blocks_.read(starts_[cell] + offset, bytes), bytes, run + offset);
       }
       if (firstNew == end) continue;
-      appendToBlocks(scan, records, members[cell].subspan(firstNew - oldSizes[cell], end - firstNew),
-                     firstSlot, firstNew, run);
+      appendToBlocks(scan, records,
+                     members[cell].subspan(firstNew - oldSizes[cell], end - firstNew), firstSlot,
+                     firstNew, run);
     }
   });
   return larger;

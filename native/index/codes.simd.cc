@@ -58,7 +58,7 @@ CodeError quantize(const Space& space, const double* values, uint8_t* record) {
   }
   const double scale = length > kLongestCode ? step * kLongestCode / length : step;
   const CodeFactors factors = {static_cast<float>(scale),
-                               static_cast<float>(scale * scale * sumLanes(codeSquares))};
+                               static_cast<int32_t>(sumLanes(codeSquares))};
   store(record + space.recordBytes() - sizeof factors, factors);
   return {min(length, kLongestCode), scale * std::sqrt(sumLanes(errorSquares))};
 }

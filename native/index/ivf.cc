@@ -99,7 +99,8 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   requireIntact(lists.size() == 1 && lists[0] > 0 && lists[0] <= size, "number of lists");
   const Sections inner = sections.nested("centroids");
   const bool nested = inner.has("lists");
-  requireIntact(!nested || lists[0] < size / 8 || !inner.nested("centroids").has("lists"), "centroids");
+  requireIntact(!nested || lists[0] < size / 8 || !inner.nested("centroids").has("lists"),
+                "centroids");
   auto router =
       std::make_shared<IvfRouter>(space, (nested ? kIvf : kFlat).load(space, lists[0], inner));
   return loadCellIndex(space, std::move(router), size, sections);

@@ -43,7 +43,8 @@ struct Projection {
   template <typename Use>
   void forEach(const Matrix& records, const Job& job, Use use) const {
     parallelRanges(job, records.count(), 16 * kProjectedTogether, [&](size_t first, size_t end) {
-      forEach(first, end, [&](size_t i) { return records[i]; }, use);
+      forEach(
+          first, end, [&](size_t i) { return records[i]; }, use);
     });
   }
 
@@ -84,17 +85,19 @@ class KdRouter : public Router {
   void nearest(const Scan& /*scan*/, std::span<Route> routes, size_t count,
                const Visit& visit) const override {
     MinHeap queue;
-    forEachRoute(routes, visit, [&](const Route&, const float* point, std::vector<uint32_t>& cells) {
-      const auto postpone = [&](float bound, uint32_t link) {
-        queue.push(keyOf(std::bit_cast<Rank>(bound), link));
-      };
-      queue.clear();
-      for (const TreeEntry& tree : trees_) postpone(0, tree.root);
-      while (cells.size() < count && !queue.empty()) {
-        const Key next = queue.pop();
-        cells.push_back(descend(point, std::bit_cast<float>(rankIn(next)), slotIn(next), postpone));
-      }
-    });
+    forEachRoute(
+        routes, visit, [&](const Route&, const float* point, std::vector<uint32_t>& cells) {
+          const auto postpone = [&](float bound, uint32_t link) {
+            queue.push(keyOf(std::bit_cast<Rank>(bound), link));
+          };
+          queue.clear();
+          for (const TreeEntry& tree : trees_) postpone(0, tree.root);
+          while (cells.size() < count && !queue.empty()) {
+            const Key next = queue.pop();
+            cells.push_back(
+                descend(point, std::bit_cast<float>(rankIn(next)), slotIn(next), postpone));
+          }
+        });
   }
 
   // With a fixed limit the order does not matter, so a stack does for the queue.
@@ -213,7 +216,9 @@ StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, 
   std::vector<KdNode> nodes;
   for (const KdTree& tree : grown) {
     const uint32_t firstCell = trees.empty() ? 0 : trees.back().endCell, firstNode = nodes.size();
-    const auto moved = [&](uint32_t link) { return link + (link < kLeafBit ? firstNode : firstCell); };
+    const auto moved = [&](uint32_t link) {
+      return link + (link < kLeafBit ? firstNode : firstCell);
+    };
     trees.push_back({moved(tree.root), firstCell + tree.leaves});
     for (const KdNode& node : tree.nodes) {
       nodes.push_back({node.cut, node.axis, {moved(node.links[0]), moved(node.links[1])}});

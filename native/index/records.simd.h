@@ -13,6 +13,10 @@ NBNN_INLINE CodeFactors factorsOf(const Scan& scan, const uint8_t* record) {
   return load<CodeFactors>(record + scan.recordBytes - sizeof(CodeFactors));
 }
 
+NBNN_INLINE double normOf(CodeFactors factors) {
+  return static_cast<double>(factors.scale) * factors.scale * factors.squares;
+}
+
 // The codes of a record as whole vectors. The last one may reach into the record's factors.
 struct CodeVectors {
   NBNN_INLINE explicit CodeVectors(const Scan& scan)
@@ -39,14 +43,10 @@ inline Query prepare(const Scan& scan, const uint8_t* record) {
     sums = dot(sums, pointsOfOne(), toQuads(codes));
     squares = dot(squares, pointsOf(codes), toQuads(codes));
   }
-  Query query{record, sumLanes(sums), {}, 1};
-  if (scan.lossless) {
-    query.exactNorm = sumLanes(squares) - kDotOffset * query.sum;
-  } else {
-    query.norm = factorsOf(scan, record).norm;
-    query.scale = factorsOf(scan, record).scale;
-  }
-  return query;
+  const int32_t sum = sumLanes(sums);
+  if (scan.lossless) return {record, sum, sumLanes(squares) - kDotOffset * sum, 1, 0};
+  const CodeFactors factors = factorsOf(scan, record);
+  return {record, sum, factors.squares, factors.scale, static_cast<float>(normOf(factors))};
 }
 
 template <bool Lossless, size_t Count>
@@ -66,16 +66,19 @@ NBNN_INLINE void measureSome(const Scan& scan, const CodeVectors& vectors, const
     }
   }
   const int32_t offset = kDotOffset * query.sum;
+  // In doubles, or rounding would drown the distances within a crowd far from the centre, and a
+  // graph would link it at random.
+  const double start = scan.normWeight > 0 ? normOf({query.scale, query.squares}) : query.norm;
   NBNN_UNROLL for (size_t i = 0; i < Count; ++i) {
     if constexpr (Lossless) {
-      ranks[i] = sumLanes(squares[i] - kDotOffset * sums[i] - 2 * products[i]) + query.exactNorm +
+      ranks[i] = sumLanes(squares[i] - kDotOffset * sums[i] - 2 * products[i]) + query.squares +
                  2 * offset;
     } else {
       const CodeFactors factors = factorsOf(scan, records[i]);
-      const auto product = static_cast<float>(sumLanes(products[i]) - offset);
-      const float score =
-          product * factors.scale * (2 * query.scale) - factors.norm * scan.normWeight;
-      ranks[i] = max(std::bit_cast<Rank>(query.norm - score), 0);
+      const double product = sumLanes(products[i]) - offset;
+      const double estimate = start + normOf(factors) * scan.normWeight -
+                              product * factors.scale * (2.0 * query.scale);
+      ranks[i] = max(std::bit_cast<Rank>(static_cast<float>(estimate)), 0);
     }
   }
 }
@@ -117,9 +120,9 @@ inline void interleave(const Scan& scan, std::span<const uint8_t* const> records
       store(column + quad * kCacheLine, load<uint32_t>(record + 4 * quad) ^ 0x80808080);
     }
     if (scan.lossless) {
-      store(column + layout.norms, prepare(scan, record).exactNorm);
+      store(column + layout.norms, prepare(scan, record).squares);
     } else {
-      store(column + layout.norms, factorsOf(scan, record).norm);
+      store(column + layout.norms, static_cast<float>(normOf(factorsOf(scan, record))));
       store(column + layout.scales, factorsOf(scan, record).scale);
     }
     store(column + layout.slots, slots[index]);

@@ -15,9 +15,13 @@ uint8_t signFlip(const Space& space) {
 template <typename Target, typename Source>
 bool fits(Source value) {
   using Limits = std::numeric_limits<Target>;
-  if constexpr (std::is_same_v<Target, Source> && std::is_integral_v<Source>) return true;
-  if constexpr (std::is_floating_point_v<Target>) return std::abs(value) <= Limits::max();
-  return value >= Limits::min() && value <= Limits::max() && value == static_cast<int>(value);
+  if constexpr (std::is_integral_v<Source>) {
+    return value >= Limits::lowest() && value <= Limits::max();
+  } else if constexpr (std::is_floating_point_v<Target>) {
+    return std::abs(value) <= Limits::max();
+  } else {
+    return value >= Limits::min() && value <= Limits::max() && value == static_cast<int>(value);
+  }
 }
 
 template <typename Target, typename Source>

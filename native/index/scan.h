@@ -31,12 +31,10 @@ struct BlockLayout {
 // A record, with the terms of its distances that do not depend on the other record.
 struct Query {
   const uint8_t* record;
-  int32_t sum;
-  union {
-    int32_t exactNorm;
-    float norm;
-  };
+  int32_t sum;      // of the codes
+  int32_t squares;  // of the codes
   float scale;
+  float norm;  // what every estimate starts from: the squared length, but for `ip`
 };
 
 struct Collector {

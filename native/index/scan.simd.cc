@@ -26,7 +26,7 @@ struct LosslessScores {
   using Score = Ints;
 
   NBNN_INLINE static int32_t barOf(const Collector& collector) {
-    const int64_t term = collector.query.exactNorm + 2 * kDotOffset * int64_t{collector.query.sum};
+    const int64_t term = collector.query.squares + 2 * kDotOffset * int64_t{collector.query.sum};
     return static_cast<int32_t>(((term - collector.list.limit()) >> 1) - 1);
   }
   NBNN_INLINE static Ints start(const Scan& scan, const uint8_t* column, const Query& /*query*/) {
@@ -36,7 +36,7 @@ struct LosslessScores {
   NBNN_INLINE static Ints rank(const Scan& scan, const uint8_t* column, const Query& query,
                                Ints score) {
     const Ints oddNorm = load<Ints>(column + scan.layout.norms) & 1;
-    return oddNorm + (query.exactNorm + 2 * kDotOffset * query.sum) - 2 * score;
+    return oddNorm + (query.squares + 2 * kDotOffset * query.sum) - 2 * score;
   }
 };
 
@@ -45,7 +45,8 @@ struct LossyScores {
   using Score = Floats;
 
   NBNN_INLINE static float barOf(const Collector& collector) {
-    const auto limit = std::bit_cast<float>(max(0, min(collector.list.limit(), kInfiniteFloatRank)));
+    const auto limit =
+        std::bit_cast<float>(max(0, min(collector.list.limit(), kInfiniteFloatRank)));
     // Rounding must not lose a tie.
     return collector.query.norm * (1 - 1e-6f) - limit * (1 + 1e-6f) - FLT_MIN;
   }
@@ -81,7 +82,8 @@ NBNN_INLINE void collect(const Scan& scan, const uint8_t* tile, const Ints* sums
     const uint8_t* column = columnOf(scan, tile, c);
     const auto score = Scores::score(scan, column, collector.query, sums[c]);
     const auto slot = load<Ints>(column + scan.layout.slots);
-    ranks[c] = slot < 0 ? splat<Ints>(kNoLimit) : Scores::rank(scan, column, collector.query, score);
+    ranks[c] =
+        slot < 0 ? splat<Ints>(kNoLimit) : Scores::rank(scan, column, collector.query, score);
     store(slots + c * kLanes, slot);
     least = min(least, ranks[c]);
   }
@@ -135,7 +137,8 @@ NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* qu
     }
     NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
       const Quads four = toQuads((Bytes)splat<Ints>(load<int32_t>(queries[r].record + 4 * quad)));
-      NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) sums[r][c] = dot(sums[r][c], points[c], four);
+      NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) sums[r][c] =
+          dot(sums[r][c], points[c], four);
     }
   } while (++quad < quads);
 

@@ -21,10 +21,12 @@ class BatchSearch {
         exact_(request.checks >= snapshot.organized()),
         // Rounding errors point every way, so in many dimensions they all but cancel.
         confidence_(exact_ ? 1 : std::min(1.0, 1.5 / std::sqrt(space_.dimensions))),
-        effort_{exact_ ? Effort::kEverything : request.checks, request.reach,
-                request.checks == 0 ? std::max(k_, kLeastForRadius) : k_,
+        effort_{exact_ ? Effort::kEverything : request.checks,
+                request.reach,
+                request.checks == 0 || request.reach > 0 ? std::max(k_, kLeastForRadius) : k_,
                 static_cast<double>(request.visible) / static_cast<double>(snapshot.size()),
-                request.withoutHidden, request.radius != INFINITY} {}
+                request.withoutHidden,
+                request.radius != INFINITY} {}
 
   size_t bytesPerQuery() const { return space_.recordBytes() + 2 * capacity() * sizeof(Key); }
 
@@ -48,7 +50,8 @@ class BatchSearch {
   size_t capacity() const {
     if (scan_.lossless) return effort_.wanted;
     // The spare places make a second search rare. Beside an exhaustive scan they cost little.
-    const size_t spare = exact_ ? std::clamp<size_t>(snapshot_.size() / 1024, 14, 100) + k_ / 2 : 10;
+    const size_t spare =
+        exact_ ? std::clamp<size_t>(snapshot_.size() / 1024, 14, 100) + k_ / 2 : 10;
     return roundUp(effort_.wanted + k_ / 4 + spare, Shortlist::kKeysPerLine);
   }
 

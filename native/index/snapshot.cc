@@ -13,7 +13,8 @@ Snapshot::Snapshot(const Space& space, const std::string& type, size_t organized
       quantizer_(space, sections.get("quantizer")),
       rows_(sections.get("rows"), space.rowBytes()) {
   requireIntact(organized <= kMaxSlots, "number of vectors");
-  if (organized > 0) structure_ = structureType(type).load(space, organized, sections.nested("structure"));
+  if (organized > 0)
+    structure_ = structureType(type).load(space, organized, sections.nested("structure"));
   requireIntact(size() >= organized && size() <= kMaxSlots, "number of vectors");
   encodeTail({});
 }
@@ -64,7 +65,8 @@ Snapshot Snapshot::merged(const Matrix& rows, const Job& job) const {
   require(structure_ != nullptr, "there is nothing to merge into");
   Snapshot next = *this;
   next.addRows(rows);
-  next.organizeAs(structure_->extended(next.quantizer_.encode(next.rowsFrom(organized()), job), job));
+  next.organizeAs(
+      structure_->extended(next.quantizer_.encode(next.rowsFrom(organized()), job), job));
   return next;
 }
 

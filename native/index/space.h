@@ -22,7 +22,7 @@ constexpr size_t kMaxLosslessDimensions = 32768;
 // The last bytes of a lossy record.
 struct CodeFactors {
   float scale;  // value = scale × code
-  float norm;   // the squared length of those values
+  int32_t squares;  // of the codes
 };
 
 // The kind of vector that an index holds. It has two forms:

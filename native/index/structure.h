@@ -20,7 +20,8 @@ struct Plan {
 };
 
 // How hard a search looks. With `checks` at 0 it adapts to each query: it goes as far past the
-// `wanted`-th nearest record found so far as `reach` says.
+// `wanted`-th nearest record found so far as `reach` says. A graph also takes both, and
+// stops at whichever ends first.
 struct Effort {
   static constexpr size_t kEverything = SIZE_MAX;
 
@@ -74,7 +75,8 @@ class Structure {
                         const Effort& effort, const Job& job) const = 0;
 
   // A copy that also holds `records`, in the next slots.
-  virtual std::shared_ptr<const Structure> extended(const Matrix& records, const Job& job) const = 0;
+  virtual std::shared_ptr<const Structure> extended(const Matrix& records,
+                                                    const Job& job) const = 0;
 
   // Writes the record of slots[i] to row i. For lossless records, which are stored nowhere else.
   virtual void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const = 0;

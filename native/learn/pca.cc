@@ -49,7 +49,8 @@ Basis applyScatter(const std::vector<float>& rows, const Basis& basis, const Job
   const size_t width = roundUp(basis.size(), kMatrixPadding);
   std::vector<float> columns(dimensions * width), projected(count * width);
   for (size_t i = 0; i < basis.size(); ++i) {
-    for (size_t d = 0; d < dimensions; ++d) columns[d * width + i] = static_cast<float>(basis[i][d]);
+    for (size_t d = 0; d < dimensions; ++d)
+      columns[d * width + i] = static_cast<float>(basis[i][d]);
   }
   parallelRanges(job, count, kGrain, [&](size_t first, size_t end) {
     matrixKernels().multiply({end - first, dimensions, width, &rows[first * dimensions], dimensions,
@@ -93,7 +94,8 @@ void diagonalize(Basis& matrix, Basis& basis, const Job& job) {
   }
 }
 
-// Returns the mean, and the factor by which the rows were then divided so that sums cannot overflow.
+// Returns the mean, and the factor by which the rows were then divided so that sums cannot
+// overflow.
 std::pair<Vector, double> centre(std::vector<float>& rows, size_t dimensions) {
   Vector mean(dimensions);
   float largest = 1e-30f;
@@ -148,8 +150,8 @@ PrincipalAxes principalAxes(std::vector<float> rows, size_t dimensions, size_t c
   for (size_t i = 0; i < count; ++i) {
     const size_t axis = order[i];
     result.axes.insert(result.axes.end(), basis[axis].begin(), basis[axis].end());
-    result.variances.push_back(static_cast<float>(std::max(0.0, scatter[axis][axis]) * scale * scale /
-                                                  static_cast<double>(rowCount)));
+    result.variances.push_back(static_cast<float>(std::max(0.0, scatter[axis][axis]) * scale *
+                                                  scale / static_cast<double>(rowCount)));
   }
   return result;
 }

@@ -75,7 +75,7 @@ describe('VectorIndex input', () => {
       { checks: 0 },
       { radius: NaN },
       { efSearch: 3 },
-      { checks: 1, reach: 1 },
+      { reach: -1 },
       null,
     ]) {
       await refuses(() => index.search([1, 2], 1, options as any), 'INVALID_ARGUMENT');

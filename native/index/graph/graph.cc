@@ -50,7 +50,8 @@ class Graph : public Structure {
   }
 
   StructurePtr extended(const Matrix& records, const Job& job) const override {
-    return std::make_shared<Graph>(space_, growGraph(space_, nodes_, entryBlocks_, records, 0, job));
+    return std::make_shared<Graph>(space_,
+                                   growGraph(space_, nodes_, entryBlocks_, records, 0, job));
   }
 
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {

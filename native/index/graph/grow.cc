@@ -47,8 +47,8 @@ std::vector<uint32_t> distinctRecords(const Matrix& records, size_t firstSlot, u
   std::vector<uint32_t> latest(std::bit_ceil(2 * records.count()), kNoSlot), distinct;
   for (uint32_t i = 0; i < records.count(); ++i) {
     size_t place = hashes[i] & (latest.size() - 1);
-    while (latest[place] != kNoSlot &&
-           (hashes[latest[place]] != hashes[i] || !sameRecord(records, latest[place], records, i))) {
+    while (latest[place] != kNoSlot && (hashes[latest[place]] != hashes[i] ||
+                                        !sameRecord(records, latest[place], records, i))) {
       place = (place + 1) & (latest.size() - 1);
     }
     if (latest[place] == kNoSlot) {
@@ -149,26 +149,31 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
   nodes.records = old.records.followedBy(added);
   nodes.links = copyExtended(old.links, count * nodes.degree, kNoSlot);
   nodes.slots = copyExtended(old.slots, count, kNoSlot);
-  for (size_t i = 0; i < fresh.size(); ++i) nodes.slots.data()[firstNode + i] = firstSlot + fresh[i];
+  for (size_t i = 0; i < fresh.size(); ++i)
+    nodes.slots.data()[firstNode + i] = firstSlot + fresh[i];
 
   Linker linker(space, nodes);
   std::vector<uint32_t> members(fresh.size());
   std::iota(members.begin(), members.end(), firstNode);
   if (kFarCandidates > 0) linkFar(space, added, members, linker, random, job);
   const Effort effort{kChecksPerRoot * rootOf(added.count()), 0, kNearCandidates};
-  findNearest(*buildCellIndex(space, router, added, job), space, added, effort, job,
-              [&](size_t i, std::span<const Key> keys) {
-                linker.offer(firstNode + i, keys, firstNode);
-                if (firstNode == 0) return;
-                const Key* older = &oldNeighbours[fresh[i] * kNearCandidates];
-                linker.offer(firstNode + i, {older, std::find(older, older + kNearCandidates, kNoKey)});
-              });
+  findNearest(
+      *buildCellIndex(space, router, added, job), space, added, effort, job,
+      [&](size_t i, std::span<const Key> keys) {
+        linker.offer(firstNode + i, keys, firstNode);
+        if (firstNode == 0) return;
+        const Key* older = &oldNeighbours[fresh[i] * kNearCandidates];
+        linker.offer(firstNode + i, {older, std::find(older, older + kNearCandidates, kNoKey)});
+      });
   linker.addReverseLinks(firstNode, job);
   linker.adoptOrphans();
 
-  const size_t entryCount = divideUp(fresh.size() * (16 + knob("ENTRIES", 0.5) * rootOf(count)), count);
-  nodes.entries = copyExtended(old.entries, old.entries.size() + std::min(entryCount, fresh.size()), kNoSlot);
-  std::ranges::transform(random.sample(entryCount, fresh.size()), nodes.entries.data() + old.entries.size(),
+  const size_t entryCount =
+      divideUp(fresh.size() * (16 + knob("ENTRIES", 0.5) * rootOf(count)), count);
+  nodes.entries =
+      copyExtended(old.entries, old.entries.size() + std::min(entryCount, fresh.size()), kNoSlot);
+  std::ranges::transform(random.sample(entryCount, fresh.size()),
+                         nodes.entries.data() + old.entries.size(),
                          [&](uint32_t i) { return firstNode + i; });
   return nodes;
 }

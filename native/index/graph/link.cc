@@ -14,7 +14,8 @@ constexpr uint32_t kLeastIncoming = 3;
 
 }  // namespace
 
-Linker::Linker(const Space& space, GraphNodes& nodes) : scan_(space.geometric(), 0), nodes_(nodes) {}
+Linker::Linker(const Space& space, GraphNodes& nodes)
+    : scan_(space.geometric(), 0), nodes_(nodes) {}
 
 std::span<uint32_t> Linker::row(size_t node) {
   return {nodes_.links.data() + node * nodes_.degree, nodes_.degree};
@@ -70,8 +71,8 @@ void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
     for (size_t i = 0; i < count; ++i) {
       const Key key = keys[left] = keys[i];
       records[left] = records[i];
-      const bool stays = (slotIn(key) != link) & (kDetour * value(ranks[i]) > value(rankIn(key)));
-      nearest = std::min(nearest, key | ((Key{stays} - 1) & kNoKey));
+      const Key stays = Key{slotIn(key) != link} & Key{kDetour * value(ranks[i]) > value(rankIn(key))};
+      nearest = std::min(nearest, key | ((stays - 1) & kNoKey));
       left += stays;
     }
     count = left;
