@@ -19,8 +19,12 @@ const DEFAULT_SEED = 100;
 const checkRead = signature(['string', 'boolean?']);
 const checkAddPoint = signature(['array', 'number', 'boolean?']);
 
-function effortOf(ef: number): SearchOptions<number> {
-  return { checks: 20 * ef };
+/** Fitted so that recall is at least hnswlib's at the same `ef`: bench/hnswlib-program shows both. */
+function effortOf(ef: number, k: number): SearchOptions<number> {
+  const kept = Math.max(k, DEFAULT_EF);
+  const candidates = Math.max(ef, kept);
+  // On data with no structure, the reach alone would walk the whole graph.
+  return { reach: 0.04 + 0.062 * Math.log(candidates / kept), checks: 1000 + 80 * candidates };
 }
 
 /** Approximate search, with the methods of hnswlib-node's class of this name. */
@@ -129,7 +133,7 @@ export class HierarchicalNSW extends PointIndex {
 
   /** The nearest points that are not deleted and pass the filter. */
   searchKnn(...args: SearchArguments): SearchResult {
-    return this.search(args, (k) => effortOf(Math.max(this.#ef, k, 1)));
+    return this.search(args, (k) => effortOf(this.#ef, k));
   }
 
   /** Every label, with those marked as deleted, in no set order. */

@@ -1,7 +1,14 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { messageOf } from '../../core/errors';
 import { runAtOnce, runInTurns, type Steps, wait } from '../../core/steps';
-import { type Container, openContainer, releaseContents, saveContainer } from '../../storage';
+import {
+  type Container,
+  openContainer,
+  openContainerSync,
+  releaseContents,
+  saveContainer,
+  saveContainerSync,
+} from '../../storage';
 import { METRICS } from '../config';
 import type { Metric, SearchOptions, VectorIndexOptions } from '../types';
 import { checkLength, checkOneString, copyPoint, hnswlibError, signature } from './arguments';
@@ -14,7 +21,6 @@ import {
 } from './contents';
 import type { ByteSource, ForeignIndex } from './foreign-file';
 import type { FilterFunction, SearchResult } from './point-store';
-import { openAtOnce, saveAtOnce } from './sync-file';
 
 /** `l2` is the squared Euclidean distance, `ip` is 1 − dot, and `cosine` is 1 − cos. */
 export type SpaceName = Metric;
@@ -68,7 +74,7 @@ export abstract class PointIndex {
     if (!this.contents) throw new Error('Search index is not constructed.');
     const file = exportContents(this.contents);
     try {
-      saveAtOnce(args[0], file);
+      saveContainerSync(args[0], 'index', file);
     } finally {
       releaseContents(file);
     }
@@ -143,7 +149,7 @@ export abstract class PointIndex {
 
   /** @internal */
   protected readAtOnce(filename: string): void {
-    const contents = runAtOnce(this.#open(filename, openAtOnce));
+    const contents = runAtOnce(this.#open(filename, openContainerSync));
     contents.live.flush();
     this.#replace(contents);
   }

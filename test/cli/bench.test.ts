@@ -1,0 +1,58 @@
+import { readFileSync, writeFileSync } from 'node:fs';
+import { expect } from 'chai';
+import { nbnn } from '../report/command';
+import { scratchFiles } from '../search/hnswlib/helpers';
+
+describe('nbnn bench', () => {
+  const pathOf = scratchFiles();
+
+  it('measures our indexes and an installed peer on clustered data', async () => {
+    const flags = '--size 2000 --dimensions 24 --query-count 100 --recall 0.95 --repeats 1 --json';
+    const { status, stdout, stderr } = await nbnn(
+      'bench',
+      ...flags.split(' '),
+      '--index',
+      'ivf,hnswlib-node',
+    );
+    expect(status, stderr).to.equal(0);
+    const rows = stdout
+      .trim()
+      .split('\n')
+      .map((line) => JSON.parse(line));
+    expect(rows.map(({ index }) => index)).to.deep.equal(['ivf', 'hnswlib-node']);
+    for (const { single, batch, fileBytes, vectors, queries } of rows) {
+      expect([vectors, queries]).to.deep.equal([2000, 100]);
+      expect(Math.min(single.recall, batch.recall)).to.be.within(0.95, 1);
+      expect(single.p99Ms).to.be.at.least(single.p50Ms).and.above(0);
+      expect(fileBytes).to.be.above(2000 * 24 * 4);
+    }
+  });
+
+  it('prints a table and writes a report for a small file', async () => {
+    const [file, report] = [pathOf('<b>.csv'), pathOf('bench.html')];
+    writeFileSync(file, 'x,y\n1,2\n3,4\n5,7\n');
+    const { status, stdout, stderr } = await nbnn(
+      'bench',
+      file,
+      '--index',
+      'flat',
+      '--report',
+      report,
+    );
+    expect(status, stderr).to.equal(0);
+    expect(stderr).to.contain('2 vectors of 2 float32 values');
+    expect(stdout).to.match(/^flat +exact +1\.000/m);
+    expect(readFileSync(report, 'utf8')).to.contain('<svg').and.not.contain('<b>.csv');
+  });
+
+  it('names the line of a bad file, and the valid indexes', async () => {
+    writeFileSync(pathOf('a.jsonl'), '[1,2]\n[3]\n');
+    const [file, index] = await Promise.all([
+      nbnn('bench', pathOf('a.jsonl')),
+      nbnn('bench', '--index', 'hnsw'),
+    ]);
+    expect([file.status, index.status]).to.deep.equal([1, 2]);
+    expect(file.stderr).to.contain('a.jsonl: line 2 has 1 values');
+    expect(index.stderr).to.contain('kdforest');
+  });
+});
