@@ -110,7 +110,7 @@ async function withFileErrors<T>(path: string, read: () => Promise<T>): Promise<
   try {
     return await read();
   } catch (cause) {
-    throw fileError('read', path, cause);
+    throw fileError('read', (cause as NodeJS.ErrnoException).path ?? path, cause);
   }
 }
 
