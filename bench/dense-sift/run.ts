@@ -1,23 +1,15 @@
 // Dense SIFT beside VLFeat's flat window: the same pixels and settings, on one thread.
-import { execFileSync } from 'node:child_process';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { decodeImage } from '../../lib/images/decode';
 import { describe } from '../../lib/images/describe';
 import { listImages } from '../../lib/images/folder';
 import type { Pixels } from '../../lib/images/types';
 import { native } from '../../lib/native';
-import { CACHE, cachedFile } from '../cache';
-
-interface Settings {
-  step: number;
-  binSizes: number[];
-}
+import { PATCH_FLOATS, type Settings, timeVlfeat, vlfeatPatches } from './vlfeat';
 
 const SETTINGS: Settings[] = [
   { step: 3, binSizes: [4, 6, 9] },
-  { step: 4, binSizes: [4, 6, 8, 12] },
+  { step: 6, binSizes: [6, 10, 16] },
   { step: 8, binSizes: [4] },
 ];
 const IMAGES = 20;
@@ -25,29 +17,15 @@ const REPEATS = 2;
 // Starting a process makes this one fault its memory in again, so each side has several passes.
 const PASSES = 3;
 const THRESHOLD = 2 / 255;
-const DUMPED_FLOATS = 132;
-
-type Vlfeat = (mode: 'dump' | number, settings: Settings, files: string[]) => Buffer;
-
-async function compileVlfeat(): Promise<Vlfeat> {
-  const program = await cachedFile(join(CACHE, 'bin', 'vlfeat-dense-sift'), async (path) =>
-    execFileSync('c++', ['-O3', join(__dirname, 'vlfeat.cc'), '-o', path, '-lvl']),
-  );
-  return (mode, { step, binSizes }, files) =>
-    execFileSync(program, [String(mode), String(step), binSizes.join(), ...files], {
-      maxBuffer: Infinity,
-      env: { ...process.env, OMP_NUM_THREADS: '1' },
-    });
-}
 
 /** The largest difference in a component, over the patches that VLFeat puts above the threshold. */
-async function largestDifference(grey: Pixels, settings: Settings, dump: Buffer): Promise<number> {
-  const theirs = new Float32Array(new Uint8Array(dump).buffer);
+async function largestDifference(grey: Pixels, settings: Settings): Promise<number> {
+  const theirs = await vlfeatPatches(grey, settings);
   const { count, frames, descriptors } = await describe(grey, { ...settings, threshold: 0 });
-  if (count * DUMPED_FLOATS !== theirs.length) throw new Error('The counts of patches differ');
+  if (count * PATCH_FLOATS !== theirs.length) throw new Error('The counts of patches differ');
   let largest = 0;
   for (let i = 0; i < count; i++) {
-    const patch = theirs.subarray(i * DUMPED_FLOATS);
+    const patch = theirs.subarray(i * PATCH_FLOATS);
     if ([0, 1, 2].some((j) => patch[j] !== frames[3 * i + j])) throw new Error('The grids differ');
     if (patch[3] < THRESHOLD) continue;
     for (let j = 0; j < 128; j++) {
@@ -66,17 +44,16 @@ async function timeOurs(images: Pixels[], settings: Settings): Promise<number> {
   return (performance.now() - start) / 1000;
 }
 
-async function compare(vlfeat: Vlfeat, images: Pixels[], files: string[]): Promise<void> {
+async function compare(images: Pixels[]): Promise<void> {
   const perImage = (seconds: number): number => +((1000 * seconds) / images.length).toFixed(2);
   const rows = [];
   for (const settings of SETTINGS) {
     let [ours, theirs, difference] = [Infinity, Infinity, 0];
-    for (const [i, grey] of images.entries()) {
-      const dump = vlfeat('dump', settings, [files[i]]);
-      difference = Math.max(difference, await largestDifference(grey, settings, dump));
+    for (const grey of images) {
+      difference = Math.max(difference, await largestDifference(grey, settings));
     }
     for (let repeat = 0; repeat < REPEATS; repeat++) {
-      theirs = Math.min(theirs, Number(vlfeat(PASSES, settings, files)));
+      theirs = Math.min(theirs, await timeVlfeat(images, settings, PASSES));
       for (let pass = 0; pass < PASSES; pass++) {
         ours = Math.min(ours, await timeOurs(images, settings));
       }
@@ -102,16 +79,7 @@ async function main(): Promise<void> {
       decodeImage(all[Math.floor((i * all.length) / IMAGES)], { colour: 'grey', maxSize: 300 }),
     ),
   );
-  const folder = await mkdtemp(join(tmpdir(), 'nbnn-sift-'));
-  try {
-    const files = images.map((_, i) => join(folder, `${i}.pgm`));
-    for (const [i, { data, width, height }] of images.entries()) {
-      await writeFile(files[i], [`P5 ${width} ${height} 255\n`, data]);
-    }
-    await compare(await compileVlfeat(), images, files);
-  } finally {
-    await rm(folder, { recursive: true });
-  }
+  await compare(images);
 }
 
 void main();
