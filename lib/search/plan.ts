@@ -85,7 +85,7 @@ export function chooseAction(
   const outgrewScan =
     built <= exactLimit(config) && plan.type !== choosePlan(config, slots - removed, tuning).type;
   // Building is cheaper for each vector than merging is.
-  if (outgrewScan || slots - organized > Math.max(LEAST_TAIL, organized / 2)) return 'rebuild';
+  if (outgrewScan || slots - organized > Math.max(2 * LEAST_TAIL, organized / 2)) return 'rebuild';
   return slots - organized > Math.max(LEAST_TAIL, TAIL_SHARE * organized) ? 'merge' : 'append';
 }
 

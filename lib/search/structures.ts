@@ -25,10 +25,10 @@ export const STRUCTURES: Record<StructureType, Structure> = {
     cheapChecks: 2200,
   },
   ivf: {
-    settings: (size, { lists = listsFor(size, 2.5) }) => ({
+    settings: (size, { lists = listsFor(size, 2) }) => ({
       lists: Math.max(1, Math.min(lists, size)),
     }),
-    candidates: (size) => [1, 2.5, 6].map((perRoot) => ({ lists: listsFor(size, perRoot) })),
+    candidates: (size) => [1, 2, 4].map((perRoot) => ({ lists: listsFor(size, perRoot) })),
     breakEvenShare: 0.8,
     cheapChecks: 2200,
   },

@@ -1,10 +1,13 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 
 namespace nbnn {
 
 constexpr size_t divideUp(size_t value, size_t divisor) { return (value + divisor - 1) / divisor; }
 constexpr size_t roundUp(size_t value, size_t unit) { return divideUp(value, unit) * unit; }
+
+inline size_t rootOf(size_t count) { return static_cast<size_t>(std::sqrt(count)); }
 
 }  // namespace nbnn

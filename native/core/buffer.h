@@ -47,6 +47,11 @@ class Buffer {
 
   std::span<const T> readAll() const { return {read(0, size_), size_}; }
 
+  // If this is mapped, only the pages that are read come from the disk, and not those around them.
+  void expectScatteredReads() const {
+    if (verifier_) advise(memory_.get(), bytes(), Access::kScattered);
+  }
+
   // For prefetching only.
   const T* address(size_t index) const { return reinterpret_cast<const T*>(memory_.get()) + index; }
 

@@ -48,7 +48,12 @@ PageVerifier::PageVerifier(const MappedFile& file, size_t pages, std::string nam
   verified_ = std::make_unique<std::atomic<bool>[]>(pages);
 }
 
-void PageVerifier::verifyPage(size_t page) const {
+void PageVerifier::verifyPage(size_t page, size_t endOfRead) const {
+  // A long read must not fetch page by page from a section that is otherwise scattered.
+  constexpr size_t kAheadPages = 64;
+  if (page % kAheadPages == 0 && endOfRead >= (page + kAheadPages) * kPageBytes) {
+    advise(file_.get() + page * kPageBytes, kAheadPages * kPageBytes, Access::kSoon);
+  }
   const uint8_t* checksums = file_.get() + pages_ * kPageBytes;
   if (checksumPage(file_.get() + page * kPageBytes, page) !=
       wordAt(checksums + page * sizeof(uint64_t))) {

@@ -24,12 +24,12 @@ class PageVerifier {
   void verify(const void* start, size_t bytes) const {
     const size_t offset = static_cast<const uint8_t*>(start) - file_.get();
     for (size_t page = offset / kPageBytes; page * kPageBytes < offset + bytes; ++page) {
-      if (!verified_[page].load(std::memory_order_relaxed)) verifyPage(page);
+      if (!verified_[page].load(std::memory_order_relaxed)) verifyPage(page, offset + bytes);
     }
   }
 
  private:
-  void verifyPage(size_t page) const;
+  void verifyPage(size_t page, size_t endOfRead) const;
 
   std::shared_ptr<uint8_t> file_;
   size_t pages_;

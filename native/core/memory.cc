@@ -54,6 +54,8 @@ MappedFile mapFile(const std::string& path) {
   return {{static_cast<uint8_t*>(start), UnmapViewOfFile}, static_cast<size_t>(size.QuadPart)};
 }
 
+void advise(const void* /*start*/, size_t /*bytes*/, Access /*access*/) {}
+
 #else
 
 static std::shared_ptr<uint8_t> allocatePages(size_t bytes) {
@@ -80,6 +82,12 @@ MappedFile mapFile(const std::string& path) {
   void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file, 0);
   if (start == MAP_FAILED) throw mappingFailed(path, errno);
   return {{static_cast<uint8_t*>(start), [size](uint8_t* pages) { munmap(pages, size); }}, size};
+}
+
+void advise(const void* start, size_t bytes, Access access) {
+  const size_t intoPage = reinterpret_cast<uintptr_t>(start) % sysconf(_SC_PAGESIZE);
+  madvise(const_cast<uint8_t*>(static_cast<const uint8_t*>(start)) - intoPage, bytes + intoPage,
+          access == Access::kScattered ? MADV_RANDOM : MADV_WILLNEED);
 }
 
 #endif

@@ -21,4 +21,9 @@ struct MappedFile {
 // Maps a whole file for reading. `path` is UTF-8.
 MappedFile mapFile(const std::string& path);
 
+enum class Access : uint8_t { kScattered, kSoon };
+
+// Tells the system how part of a mapped file will be read, so that it reads ahead or does not.
+void advise(const void* start, size_t bytes, Access access);
+
 }  // namespace nbnn

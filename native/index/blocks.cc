@@ -33,7 +33,7 @@ Region toBlocks(const Scan& scan, const Matrix& records, size_t firstSlot) {
 }
 
 void scanRun(const Scan& scan, const Region& blocks, size_t firstByte, size_t endByte,
-             std::span<Collector* const> collectors, const Job& job) {
+             std::span<Collector* const> collectors, const Job& job, Upcoming upcoming) {
   constexpr size_t kCachedBytes = 256 << 10;
   const size_t piece = endByte - firstByte <= kCachedBytes
                            ? kCachedBytes
@@ -41,7 +41,10 @@ void scanRun(const Scan& scan, const Region& blocks, size_t firstByte, size_t en
   for (size_t start = firstByte; start < endByte; start += piece) {
     job.throwIfCancelled();
     const size_t bytes = std::min(piece, endByte - start);
-    scanKernels().scan(scan, {blocks.read(start, bytes), bytes}, collectors);
+    const size_t left = endByte - start - bytes;
+    const Upcoming next = left > 0 ? Upcoming(blocks.address(start + bytes), left) : upcoming;
+    scanKernels().scan(scan, {blocks.read(start, bytes), bytes}, collectors,
+                       next.first(std::min(piece, next.size())));
   }
 }
 

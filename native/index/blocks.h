@@ -15,7 +15,7 @@ Region toBlocks(const Scan& scan, const Matrix& records, size_t firstSlot);
 
 // Scans a run of any length, in pieces that stay in the cache while all the queries pass.
 void scanRun(const Scan& scan, const Region& blocks, size_t firstByte, size_t endByte,
-             std::span<Collector* const> collectors, const Job& job);
+             std::span<Collector* const> collectors, const Job& job, Upcoming upcoming = {});
 
 uint32_t slotInBlock(const BlockLayout& layout, const uint8_t* block, size_t lane);
 

@@ -13,50 +13,77 @@ namespace {
 
 // How many records a search examines first. An adaptive one judges its radius from them.
 double firstLookOf(const Effort& effort) {
-  constexpr double kLeast = 700, kPerResult = 10;
   if (effort.checks > 0) return static_cast<double>(effort.checks);
-  if (effort.bounded) return kLeast;
-  return (kLeast + kPerResult * static_cast<double>(effort.wanted)) / effort.visibleShare;
+  const double base = std::clamp(3000 * effort.reach, 150.0, 700.0);
+  if (effort.bounded) return base;
+  return (base + 10 * static_cast<double>(effort.wanted)) / effort.visibleShare;
 }
 
 // The visits that are planned but not yet made.
 class Itinerary {
  public:
-  Itinerary(const CellStore& store, const Scan& scan, const Job& job)
-      : store_(store), sizes_(store.sizes()), scan_(scan), job_(job) {}
+  Itinerary(const CellStore& store, const Scan& scan, const std::vector<Route>& routes,
+            const Job& job)
+      : store_(store), sizes_(store.sizes()), scan_(scan), routes_(routes), job_(job) {}
 
   size_t examined() const { return examined_; }
 
-  void add(uint32_t cell, Collector* collector) {
-    constexpr size_t kMostVisits = 2 << 20;
-    examined_ += sizes_[cell];
-    visits_.emplace_back(cell, collector);
-    if (visits_.size() == kMostVisits) travel();
+  void add(uint32_t route, std::span<const uint32_t> cells) {
+    constexpr size_t kMostVisits = 4 << 20;
+    job_.throwIfCancelled();
+    if (cells_.size() > kMostVisits) travel();
+    for (const uint32_t cell : cells) examined_ += sizes_[cell];
+    cells_.insert(cells_.end(), cells.begin(), cells.end());
+    trips_.push_back({route, static_cast<uint32_t>(cells_.size())});
   }
 
   void travel() {
-    if (visits_.empty()) return;
-    if (visits_.front().second == visits_.back().second) {
-      for (const auto& [cell, collector] : visits_) {
-        store_.scan(scan_, cell, cell + 1, {&collector, 1}, job_);
-      }
-    } else {
-      const Groups<Collector*> visitors(sizes_.size(), [&](auto emit) {
-        for (const auto& [cell, collector] : visits_) emit(cell, collector);
-      });
-      for (size_t cell = 0; cell < sizes_.size(); ++cell) {
-        if (!visitors[cell].empty()) store_.scan(scan_, cell, cell + 1, visitors[cell], job_);
-      }
-    }
-    visits_.clear();
+    if (trips_.size() == 1) travelAlone();
+    if (trips_.size() > 1) travelTogether();
+    cells_.clear();
+    trips_.clear();
   }
 
  private:
+  // A route's cells end at `end` in cells_.
+  struct Trip {
+    uint32_t route, end;
+  };
+
+  void travelAlone() const {
+    Collector* collector = routes_[trips_[0].route].collector;
+    for (const uint32_t cell : cells_) store_.scan(scan_, cell, cell + 1, {&collector, 1}, job_);
+  }
+
+  void travelTogether() const {
+    const Groups<uint32_t> visitors(sizes_.size(), [&](auto emit) {
+      size_t visit = 0;
+      for (const Trip trip : trips_) {
+        for (; visit < trip.end; ++visit) emit(cells_[visit], trip.route);
+      }
+    });
+    std::vector<Collector*> collectors;
+    const auto nextVisited = [&](size_t cell) {
+      while (cell < sizes_.size() && visitors[cell].empty()) ++cell;
+      return cell;
+    };
+    for (size_t cell = nextVisited(0), next = 0; cell < sizes_.size(); cell = next) {
+      next = nextVisited(cell + 1);
+      collectors.resize(visitors[cell].size());
+      std::ranges::transform(visitors[cell], collectors.begin(),
+                             [&](uint32_t route) { return routes_[route].collector; });
+      store_.scan(scan_, cell, cell + 1, collectors, job_,
+                  next < sizes_.size() ? store_.bytesOf(next) : Upcoming());
+    }
+  }
+
   const CellStore& store_;
   std::span<const uint32_t> sizes_;
   const Scan& scan_;
+  const std::vector<Route>& routes_;
   const Job& job_;
-  std::vector<std::pair<uint32_t, Collector*>> visits_;
+  std::vector<uint32_t> cells_;
+  std::vector<Trip> trips_;
   size_t examined_ = 0;
 };
 
@@ -134,11 +161,10 @@ class CellIndex : public Structure {
   size_t follow(const Scan& scan, std::vector<Route>& routes, size_t cells, const Effort& effort,
                 std::vector<Collector*>& unfilled, const Job& job) const {
     const bool adaptive = effort.checks == 0;
-    Itinerary itinerary(store_, scan, job);
+    Itinerary itinerary(store_, scan, routes, job);
     std::vector<uint32_t> visited(adaptive ? routes.size() * cells : 0, kNoSlot);
     router_->nearest(scan, routes, cells, [&](size_t route, std::span<const uint32_t> nearest) {
-      job.throwIfCancelled();
-      for (const uint32_t cell : nearest) itinerary.add(cell, routes[route].collector);
+      itinerary.add(route, nearest);
       if (adaptive) std::copy(nearest.begin(), nearest.end(), &visited[route * cells]);
     });
     itinerary.travel();
@@ -160,15 +186,16 @@ class CellIndex : public Structure {
 
     std::vector<uint32_t> lastVisitor(router_->cells(), kNoSlot);
     router_->within(scan, std::span(routes).first(filled), effort.reach,
-                    [&](size_t route, std::span<const uint32_t> further) {
-                      job.throwIfCancelled();
+                    [&](size_t route, std::vector<uint32_t>& further) {
                       for (const uint32_t cell : std::span(visited).subspan(route * cells, cells)) {
                         if (cell != kNoSlot) lastVisitor[cell] = route;
                       }
+                      size_t kept = 0;
                       for (const uint32_t cell : further) {
-                        if (lastVisitor[cell] != route)
-                          itinerary.add(cell, routes[route].collector);
+                        further[kept] = cell;
+                        kept += lastVisitor[cell] != route;
                       }
+                      itinerary.add(route, {further.data(), kept});
                     });
     itinerary.travel();
     return itinerary.examined();

@@ -73,8 +73,9 @@ CellStore CellStore::extended(const Matrix& records, const Groups<uint32_t>& mem
 }
 
 void CellStore::scan(const Scan& scan, size_t first, size_t end,
-                     std::span<Collector* const> collectors, const Job& job) const {
-  scanRun(scan, blocks_, starts_[first], starts_[end], collectors, job);
+                     std::span<Collector* const> collectors, const Job& job,
+                     Upcoming upcoming) const {
+  scanRun(scan, blocks_, starts_[first], starts_[end], collectors, job, upcoming);
 }
 
 std::vector<uint32_t> CellStore::positions(size_t cells, size_t slots) const {

@@ -21,7 +21,11 @@ class CellStore {
 
   // Scans the cells from `first` up to `end`.
   void scan(const Scan& scan, size_t first, size_t end, std::span<Collector* const> collectors,
-            const Job& job) const;
+            const Job& job, Upcoming upcoming = {}) const;
+
+  Upcoming bytesOf(size_t cell) const {
+    return {blocks_.address(starts_[cell]), starts_[cell + 1] - starts_[cell]};
+  }
 
   // For each slot, its position among the lanes of the first `cells` cells.
   std::vector<uint32_t> positions(size_t cells, size_t slots) const;

@@ -3,6 +3,7 @@
 
 #include <cmath>
 
+#include "core/random.h"
 #include "index/types.h"
 #include "learn/kmeans.h"
 
@@ -13,12 +14,10 @@ namespace {
 constexpr size_t kMostScannedCentroids = 1200;
 constexpr size_t kRoutedTogether = 384;
 
-size_t rootOf(size_t count) { return static_cast<size_t>(std::sqrt(count)); }
-
 class IvfRouter : public Router {
  public:
-  IvfRouter(const Space& space, StructurePtr centroids)
-      : space_(space), centroids_(std::move(centroids)) {}
+  IvfRouter(const Space& space, StructurePtr centroids, double spread)
+      : space_(space), centroids_(std::move(centroids)), spread_(spread) {}
 
   size_t cells() const override { return centroids_->size(); }
   size_t bytes() const override { return centroids_->bytes(); }
@@ -41,12 +40,14 @@ class IvfRouter : public Router {
   }
 
   // A neighbour at distance r lies across the border between the nearest centroid and another only
-  // if their squared distances differ by less than 2 r times the distance between them. The query's
-  // distance from the nearest centroid stands in for the latter.
+  // if their squared distances differ by less than 2 r times the distance between them. The typical
+  // spread of a list stands in for the latter, unless the query is in a place of quite another
+  // scale.
   void within(const Scan& scan, std::span<const Route> routes, double reach,
               const Visit& visit) const override {
     const auto limitOf = [&](const Route& route) {
-      const double margin = std::sqrt(route.radius * std::max(route.radius, route.nearestCell));
+      const double local = std::max(route.radius, route.nearestCell);
+      const double margin = std::sqrt(route.radius * std::clamp(spread_, local / 2, local * 4));
       return rankOf(scan.lossless, route.nearestCell + reach * margin);
     };
     rankCentroids(routes, {Effort::kEverything, 0, kMaxSlots}, scan, limitOf,
@@ -59,6 +60,7 @@ class IvfRouter : public Router {
   void save(const Sections& sections) const override {
     const uint32_t count = cells();
     sections.put("lists", Buffer<uint32_t>({&count, 1}));
+    sections.put("spread", Buffer<double>({&spread_, 1}));
     centroids_->save(sections.nested("centroids"));
   }
 
@@ -87,7 +89,20 @@ class IvfRouter : public Router {
 
   Space space_;
   StructurePtr centroids_;
+  double spread_;  // the median squared distance from a record to its centroid
 };
+
+double spreadAround(const Structure& centroids, const Space& space, const Matrix& records,
+                    uint64_t seed, const Job& job) {
+  constexpr size_t kSampled = 255;
+  const Matrix sample = records.gather(Random(seed, 1).sample(kSampled, records.count()), job);
+  std::vector<Rank> ranks(sample.count());
+  findNearest(
+      centroids, space, sample, {Effort::kEverything}, job,
+      [&](size_t i, std::span<const Key> keys) { ranks[i] = keys.empty() ? 0 : rankIn(keys[0]); });
+  std::ranges::sort(ranks);
+  return estimateOf(space.lossless(), ranks[ranks.size() / 2]);
+}
 
 StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
   return buildCellIndex(space, trainIvfRouter(space, records, plan.lists, plan.seed, job), records,
@@ -101,8 +116,10 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   const bool nested = inner.has("lists");
   requireIntact(!nested || lists[0] < size / 8 || !inner.nested("centroids").has("lists"),
                 "centroids");
-  auto router =
-      std::make_shared<IvfRouter>(space, (nested ? kIvf : kFlat).load(space, lists[0], inner));
+  const std::span<const double> spread = sections.get<double>("spread").readAll();
+  requireIntact(spread.size() == 1 && spread[0] >= 0, "spread");
+  auto router = std::make_shared<IvfRouter>(
+      space, (nested ? kIvf : kFlat).load(space, lists[0], inner), spread[0]);
   return loadCellIndex(space, std::move(router), size, sections);
 }
 
@@ -113,7 +130,8 @@ std::shared_ptr<const Router> trainIvfRouter(const Space& space, const Matrix& r
   const Matrix centroids = trainCentroids(space, records, lists, seed, job);
   const StructureType& type = centroids.count() > kMostScannedCentroids ? kIvf : kFlat;
   const Plan plan{.type = "", .seed = seed, .lists = rootOf(centroids.count())};
-  return std::make_shared<IvfRouter>(space, type.build(space, centroids, plan, job));
+  const StructurePtr index = type.build(space, centroids, plan, job);
+  return std::make_shared<IvfRouter>(space, index, spreadAround(*index, space, records, seed, job));
 }
 
 const StructureType kIvf = {build, load};

@@ -16,7 +16,8 @@ struct Route {
 // All that flat, kdforest and ivf differ in: where a record goes, and which cells a query visits.
 class Router {
  public:
-  using Visit = std::function<void(size_t route, std::span<const uint32_t> cells)>;
+  // May overwrite `cells`.
+  using Visit = std::function<void(size_t route, std::vector<uint32_t>& cells)>;
 
   virtual ~Router() = default;
 

@@ -61,10 +61,14 @@ struct Scan {
   bool mayRepeat = false;  // a slot is stored more than once
 };
 
+// Memory that will be scanned next. A scan fetches it bit by bit, while its own work is in the
+// cache.
+using Upcoming = std::span<const uint8_t>;
+
 struct ScanKernels {
   Query (*prepare)(const Scan&, const uint8_t* record);
   // Offers every visible record of the blocks to every collector.
-  void (*scan)(const Scan&, std::span<const uint8_t> blocks, std::span<Collector* const>);
+  void (*scan)(const Scan&, std::span<const uint8_t> blocks, std::span<Collector* const>, Upcoming);
   // Ranks scattered records.
   void (*measure)(const Scan&, const Query&, std::span<const uint8_t* const> records, Rank* ranks);
   void (*offer)(Shortlist&, Key);

@@ -118,9 +118,21 @@ __attribute__((noinline)) void collectRows(const Scan& scan, const uint8_t* tile
   }
 }
 
+// Hands out the upcoming memory, a few cache lines to each tile.
+struct Fetcher {
+  NBNN_INLINE const uint8_t* take(size_t lines) {
+    const uint8_t* taken = next;
+    if (next < end) next += lines * kCacheLine;
+    return taken;
+  }
+
+  const uint8_t* next;
+  const uint8_t* end;
+};
+
 template <typename Scores, size_t Rows, size_t Blocks, typename Bar>
 NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* queries,
-                          Collector* const* collectors, Bar* bars) {
+                          Collector* const* collectors, Bar* bars, Fetcher& fetcher) {
   constexpr size_t kColumns = Blocks * kVectorsPerBlock;
   Ints sums[Rows][kColumns];
   NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
@@ -129,8 +141,11 @@ NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* qu
     }
   }
   const size_t quads = scan.layout.quads;
+  const uint8_t* ahead = fetcher.take(quads);
   size_t quad = 0;
   do {
+    // Into the second-level cache. With one row, the hardware fetches as fast as it can anyway.
+    if constexpr (Rows > 1) __builtin_prefetch(ahead + quad * kCacheLine, 0, 2);
     Points points[kColumns];
     NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) {
       points[c] = toPoints(load<Bytes>(columnOf(scan, tile, c) + quad * kCacheLine));
@@ -162,9 +177,9 @@ NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* qu
 
 template <typename Scores, size_t Rows>
 void scanRows(const Scan& scan, std::span<const uint8_t> blocks, Collector* const* collectors,
-              size_t rows) {
+              size_t rows, Fetcher& fetcher) {
   if constexpr (Rows > 1) {
-    if (rows < Rows) return scanRows<Scores, Rows - 1>(scan, blocks, collectors, rows);
+    if (rows < Rows) return scanRows<Scores, Rows - 1>(scan, blocks, collectors, rows, fetcher);
   }
   Query queries[Rows];
   decltype(Scores::barOf(*collectors[0])) bars[Rows];
@@ -177,19 +192,21 @@ void scanRows(const Scan& scan, std::span<const uint8_t> blocks, Collector* cons
   const uint8_t* end = tile + blocks.size();
   for (; static_cast<size_t>(end - tile) >= kTileBlocks * blockBytes;
        tile += kTileBlocks * blockBytes) {
-    scanTile<Scores, Rows, kTileBlocks>(scan, tile, queries, collectors, bars);
+    scanTile<Scores, Rows, kTileBlocks>(scan, tile, queries, collectors, bars, fetcher);
   }
   if constexpr (kTileBlocks > 1) {
     if (static_cast<size_t>(end - tile) >= 2 * blockBytes) {
-      scanTile<Scores, Rows, 2>(scan, tile, queries, collectors, bars);
+      scanTile<Scores, Rows, 2>(scan, tile, queries, collectors, bars, fetcher);
       tile += 2 * blockBytes;
     }
-    if (tile < end) scanTile<Scores, Rows, 1>(scan, tile, queries, collectors, bars);
+    if (tile < end) scanTile<Scores, Rows, 1>(scan, tile, queries, collectors, bars, fetcher);
   }
 }
 
 void scanBlocks(const Scan& scan, std::span<const uint8_t> blocks,
-                std::span<Collector* const> collectors) {
+                std::span<Collector* const> collectors, Upcoming upcoming) {
+  if (upcoming.empty()) upcoming = blocks.first(0);
+  Fetcher fetcher{upcoming.data(), upcoming.data() + upcoming.size()};
   const auto scanSome =
       scan.lossless ? scanRows<LosslessScores, kTileRows> : scanRows<LossyScores, kTileRows>;
   const size_t count = collectors.size();
@@ -201,7 +218,7 @@ void scanBlocks(const Scan& scan, std::span<const uint8_t> blocks,
       __builtin_prefetch(collectors[next]->query.record + kCacheLine);
       __builtin_prefetch(collectors[next]->list.sorted());
     }
-    scanSome(scan, blocks, &collectors[first], count - first);
+    scanSome(scan, blocks, &collectors[first], count - first, fetcher);
   }
 }
 

@@ -8,7 +8,16 @@ namespace {
 // The nearest one or two neighbours say too little about how hard a query is.
 constexpr size_t kLeastForRadius = 10;
 
+constexpr size_t kRetriedTogether = 48;
+
 using Neighbour = std::pair<double, uint32_t>;
+
+// A query whose results wait for a second search, its own or that of an earlier query.
+struct Held {
+  size_t index;
+  bool isSure;
+  std::vector<Neighbour> best;
+};
 
 class BatchSearch {
  public:
@@ -50,8 +59,7 @@ class BatchSearch {
   size_t capacity() const {
     if (scan_.lossless) return effort_.wanted;
     // The spare places make a second search rare. Beside an exhaustive scan they cost little.
-    const size_t spare =
-        exact_ ? std::clamp<size_t>(snapshot_.size() / 1024, 14, 100) + k_ / 2 : 10;
+    const size_t spare = exact_ ? std::clamp<size_t>(snapshot_.size() / 1024, 14, 100) + k_ / 2 : 4;
     return roundUp(effort_.wanted + k_ / 4 + spare, Shortlist::kKeysPerLine);
   }
 
@@ -86,42 +94,51 @@ class BatchSearch {
     }
     result.examined = snapshot_.search(scan_, collectors.all(), effort_, job);
 
-    // Doubtful queries are searched again in groups, as each may bring in every stored vector.
-    constexpr size_t kRetriedTogether = 24;
-    std::vector<std::vector<Neighbour>> waiting;
-    std::vector<size_t> doubtful;
     std::vector<Neighbour> best;
+    std::vector<Held> held;
+    size_t doubts = 0;
     for (size_t i = 0; i < count; ++i) {
       job.throwIfCancelled();
       if (i + 1 < count) prefetchRows(collectors[i + 1].list);
-      if (!rerank(queries[i], errors[i], collectors[i].list, best)) doubtful.push_back(i);
-      if (doubtful.empty()) {
+      const bool isSure = rerank(queries[i], errors[i], collectors[i].list, best);
+      if (isSure && held.empty()) {
         emit(best, result, i);
         continue;
       }
-      waiting.push_back(best);
-      if (doubtful.size() < kRetriedTogether && i + 1 < count) continue;
-
-      const size_t first = doubtful.front();
-      Collectors again(doubtful.size(), kMaxSlots);
-      for (size_t j = 0; j < doubtful.size(); ++j) {
-        const size_t query = doubtful[j];
-        again.start(j, collectors[query].query,
-                    limitFor(errors[query], worstAllowed(waiting[query - first])));
-      }
-      Effort effort = effort_;
-      effort.wanted = kMaxSlots;
-      effort.bounded = true;
-      result.examined += snapshot_.search(scan_, again.all(), effort, job);
-      for (size_t j = 0; j < doubtful.size(); ++j) {
-        const size_t query = doubtful[j];
-        rerank(queries[query], errors[query], again[j].list, best);
-        if (best.size() >= waiting[query - first].size()) waiting[query - first] = best;
-      }
-      for (size_t j = 0; j < waiting.size(); ++j) emit(waiting[j], result, first + j);
-      waiting.clear();
-      doubtful.clear();
+      held.push_back({i, isSure, best});
+      doubts += isSure ? 0 : 1;
+      // In small groups, as each second search may bring in every stored vector.
+      if (doubts < kRetriedTogether && i + 1 < count) continue;
+      result.examined += searchAgain(queries, errors, collectors, held, doubts, job);
+      for (const Held& query : held) emit(query.best, result, query.index);
+      held.clear();
+      doubts = 0;
     }
+  }
+
+  // Collects every record that could beat the worst result so far, however many there are.
+  size_t searchAgain(const Matrix& queries, const std::vector<CodeError>& errors, Collectors& first,
+                     std::vector<Held>& held, size_t doubts, const Job& job) const {
+    Collectors again(doubts, kMaxSlots);
+    size_t place = 0;
+    for (const Held& query : held) {
+      if (query.isSure) continue;
+      again.start(place++, first[query.index].query,
+                  limitFor(errors[query.index], worstAllowed(query.best)));
+    }
+    Effort effort = effort_;
+    effort.wanted = kMaxSlots;
+    effort.bounded = true;
+    const size_t examined = snapshot_.search(scan_, again.all(), effort, job);
+
+    std::vector<Neighbour> best;
+    place = 0;
+    for (Held& query : held) {
+      if (query.isSure) continue;
+      rerank(queries[query.index], errors[query.index], again[place++].list, best);
+      if (best.size() >= query.best.size()) query.best = best;
+    }
+    return examined;
   }
 
   static void emit(const std::vector<Neighbour>& best, Neighbours& result, size_t query) {
@@ -179,7 +196,11 @@ class BatchSearch {
       limit = limitFor(error, best.front().first);
     }
     std::ranges::sort(best);
-    return keys.size() < list.capacity() || rankIn(keys.back()) > limit;
+    if (keys.size() < list.capacity() || rankIn(keys.back()) > limit) return true;
+    // An approximate search may lose what is all but a tie.
+    constexpr double kNearTie = 1.04;
+    return !exact_ && best.size() == k_ &&
+           estimateOf(false, limit) < kNearTie * estimateOf(false, rankIn(keys[k_ - 1]));
   }
 
   const Snapshot& snapshot_;

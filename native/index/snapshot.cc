@@ -17,6 +17,7 @@ Snapshot::Snapshot(const Space& space, const std::string& type, size_t organized
     structure_ = structureType(type).load(space, organized, sections.nested("structure"));
   requireIntact(size() >= organized && size() <= kMaxSlots, "number of vectors");
   encodeTail({});
+  rows_.region().expectScatteredReads();
 }
 
 void Snapshot::save(const Sections& sections) const {

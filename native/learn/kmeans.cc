@@ -124,7 +124,7 @@ Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters
     return kmeans(space, sample, clusters, kLevelIterations, seed, job).centroids;
   }
 
-  const auto parents = static_cast<size_t>(std::sqrt(clusters));
+  const size_t parents = rootOf(clusters);
   const Clustering top = kmeans(space, sample, parents, kLevelIterations, seed, job);
   const Groups<uint32_t> groups = groupByLabel(top.assignments, top.centroids.count());
   std::vector<Matrix> children(groups.count());

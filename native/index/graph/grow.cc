@@ -2,8 +2,6 @@
 // than walking a graph once for each. They find the older nodes by walking.
 #include "index/graph/grow.h"
 
-#include <cmath>
-#include <cstdlib>
 #include <cstring>
 #include <numeric>
 #include <string_view>
@@ -18,17 +16,13 @@
 namespace nbnn {
 namespace {
 
-double knob(const char* name, double value) { return getenv(name) ? atof(getenv(name)) : value; }
-
-const size_t kNearCandidates = knob("NEAR", 64);
-const size_t kFarCandidates = knob("FAR", 16);
+constexpr size_t kNearCandidates = 64;
+constexpr size_t kFarCandidates = 16;
 // Each level of longer links is chosen from a sample this many times smaller.
-const size_t kLevelRatio = knob("RATIO", 16);
-const size_t kChecksPerRoot = knob("CHECKS", 10);
+constexpr size_t kLevelRatio = 16;
+constexpr size_t kChecksPerRoot = 10;
 constexpr size_t kMostScannedWhole = 4096;
 constexpr size_t kWalkChecks = 2000;
-
-size_t rootOf(size_t count) { return static_cast<size_t>(std::sqrt(count)); }
 
 bool sameRecord(const Matrix& a, size_t rowOfA, const Matrix& b, size_t rowOfB) {
   return std::memcmp(a[rowOfA], b[rowOfB], a.stride()) == 0;
@@ -99,17 +93,63 @@ void linkFar(const Space& space, const Matrix& records, const std::vector<uint32
       buildCellIndex(space, routerFor(space, sample, random.next(), job), sample, job);
   const Effort effort{kChecksPerRoot * rootOf(sample.count()), 0, kFarCandidates};
   findNearest(*index, space, records, effort, job, [&](size_t i, std::span<const Key> keys) {
-    Key candidates[64];
+    Key candidates[kFarCandidates];
     std::ranges::transform(keys, candidates, [&](Key key) { return sampleNodes[slotIn(key)]; });
     linker.offer(members[i], {candidates, keys.size()});
   });
 }
 
-template <typename T>
-Buffer<T> copyExtended(const Buffer<T>& values, size_t size, T fill) {
-  Buffer<T> longer(size);
-  std::fill(std::ranges::copy(values.readAll(), longer.data()).out, longer.data() + size, fill);
+// The new places hold kNoSlot.
+Buffer<uint32_t> copyExtended(const Buffer<uint32_t>& values, size_t size) {
+  Buffer<uint32_t> longer(size);
+  std::fill(std::ranges::copy(values.readAll(), longer.data()).out, longer.data() + size, kNoSlot);
   return longer;
+}
+
+// The records that become nodes, as rows of the added records, and the nearest old nodes of all.
+struct Arrivals {
+  std::vector<uint32_t> fresh;
+  std::vector<Key> oldNeighbours;
+
+  std::span<const Key> oldNeighboursOf(size_t row) const {
+    if (oldNeighbours.empty()) return {};
+    const Key* keys = &oldNeighbours[row * kNearCandidates];
+    return {keys, std::find(keys, keys + kNearCandidates, kNoKey)};
+  }
+};
+
+// A record that equals an old node's joins that node.
+void joinOldTwins(const GraphNodes& old, const Matrix& records, Arrivals& arrivals,
+                  uint32_t* twins) {
+  std::erase_if(arrivals.fresh, [&](uint32_t row) {
+    const std::span<const Key> nearest = arrivals.oldNeighboursOf(row);
+    if (nearest.empty() || !sameRecord(old.records, slotIn(nearest[0]), records, row)) return false;
+    uint32_t last = 0;
+    old.forEachSlot(slotIn(nearest[0]), [&](uint32_t slot) {
+      last = slot;
+      return true;
+    });
+    twins[last] = old.twins.size() + row;
+    return true;
+  });
+}
+
+std::vector<uint32_t> orderByCell(const Router& router, const Matrix& added,
+                                  const std::vector<uint32_t>& rows, const Job& job) {
+  const Groups<uint32_t> cells = groupByLabel(router.assign(added, job), router.cells());
+  std::vector<uint32_t> ordered(rows.size());
+  std::ranges::transform(cells.values(), ordered.begin(), [&](uint32_t i) { return rows[i]; });
+  return ordered;
+}
+
+// New nodes bring their share of entries, so that a new region of the space has some of its own.
+void addEntries(GraphNodes& nodes, size_t firstNode, Random& random) {
+  const size_t added = nodes.count() - firstNode, known = nodes.entries.size();
+  const size_t share = divideUp(added * (kBlockRecords + rootOf(nodes.count()) / 2), nodes.count());
+  const std::vector<uint32_t> chosen = random.sample(share, added);
+  nodes.entries = copyExtended(nodes.entries, known + chosen.size());
+  for (size_t i = 0; i < chosen.size(); ++i)
+    nodes.entries.data()[known + i] = firstNode + chosen[i];
 }
 
 }  // namespace
@@ -119,62 +159,40 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
   const size_t firstSlot = old.twins.size(), firstNode = old.count();
   Random random(seed, firstSlot);
   GraphNodes nodes = old;
-  nodes.twins = copyExtended(old.twins, firstSlot + records.count(), kNoSlot);
-  std::vector<uint32_t> fresh = distinctRecords(records, firstSlot, nodes.twins.data(), job);
-
-  std::vector<Key> oldNeighbours;
-  if (firstNode > 0) {
-    oldNeighbours = nearestOldNodes(space, old, entryBlocks, records, job);
-    std::erase_if(fresh, [&](uint32_t i) {
-      const Key nearest = oldNeighbours[i * kNearCandidates];
-      if (nearest == kNoKey || !sameRecord(old.records, slotIn(nearest), records, i)) return false;
-      uint32_t last = 0;
-      old.forEachSlot(slotIn(nearest), [&](uint32_t slot) { return last = slot, true; });
-      nodes.twins.data()[last] = firstSlot + i;
-      return true;
-    });
-  }
+  nodes.twins = copyExtended(old.twins, firstSlot + records.count());
+  Arrivals arrivals{distinctRecords(records, firstSlot, nodes.twins.data(), job), {}};
+  if (firstNode > 0)
+    arrivals.oldNeighbours = nearestOldNodes(space, old, entryBlocks, records, job);
+  joinOldTwins(old, records, arrivals, nodes.twins.data());
+  std::vector<uint32_t>& fresh = arrivals.fresh;
   if (fresh.empty()) return nodes;
 
   Matrix added = fresh.size() == records.count() ? records : records.gather(fresh, job);
   const std::shared_ptr<const Router> router = routerFor(space, added, random.next(), job);
   if (router) {
-    const Groups<uint32_t> cells = groupByLabel(router->assign(added, job), router->cells());
-    std::vector<uint32_t> ordered(fresh.size());
-    std::ranges::transform(cells.values(), ordered.begin(), [&](uint32_t i) { return fresh[i]; });
-    fresh = std::move(ordered);
+    fresh = orderByCell(*router, added, fresh, job);
     added = records.gather(fresh, job);
   }
   const size_t count = firstNode + fresh.size();
   nodes.records = old.records.followedBy(added);
-  nodes.links = copyExtended(old.links, count * nodes.degree, kNoSlot);
-  nodes.slots = copyExtended(old.slots, count, kNoSlot);
+  nodes.links = copyExtended(old.links, count * nodes.degree);
+  nodes.slots = copyExtended(old.slots, count);
   for (size_t i = 0; i < fresh.size(); ++i)
     nodes.slots.data()[firstNode + i] = firstSlot + fresh[i];
+  addEntries(nodes, firstNode, random);
 
   Linker linker(space, nodes);
   std::vector<uint32_t> members(fresh.size());
   std::iota(members.begin(), members.end(), firstNode);
-  if (kFarCandidates > 0) linkFar(space, added, members, linker, random, job);
+  linkFar(space, added, members, linker, random, job);
   const Effort effort{kChecksPerRoot * rootOf(added.count()), 0, kNearCandidates};
-  findNearest(
-      *buildCellIndex(space, router, added, job), space, added, effort, job,
-      [&](size_t i, std::span<const Key> keys) {
-        linker.offer(firstNode + i, keys, firstNode);
-        if (firstNode == 0) return;
-        const Key* older = &oldNeighbours[fresh[i] * kNearCandidates];
-        linker.offer(firstNode + i, {older, std::find(older, older + kNearCandidates, kNoKey)});
-      });
+  findNearest(*buildCellIndex(space, router, added, job), space, added, effort, job,
+              [&](size_t i, std::span<const Key> keys) {
+                linker.offer(firstNode + i, keys, firstNode);
+                if (firstNode > 0) linker.offer(firstNode + i, arrivals.oldNeighboursOf(fresh[i]));
+              });
   linker.addReverseLinks(firstNode, job);
   linker.adoptOrphans();
-
-  const size_t entryCount =
-      divideUp(fresh.size() * (16 + knob("ENTRIES", 0.5) * rootOf(count)), count);
-  nodes.entries =
-      copyExtended(old.entries, old.entries.size() + std::min(entryCount, fresh.size()), kNoSlot);
-  std::ranges::transform(random.sample(entryCount, fresh.size()),
-                         nodes.entries.data() + old.entries.size(),
-                         [&](uint32_t i) { return firstNode + i; });
   return nodes;
 }
 

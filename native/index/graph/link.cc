@@ -1,7 +1,5 @@
 #include "index/graph/link.h"
 
-#include <cstdlib>
-
 #include "core/groups.h"
 
 namespace nbnn {
@@ -9,7 +7,7 @@ namespace {
 
 // A candidate is dropped if a chosen link is nearer to it, by this factor in squared distance, than
 // the node itself is: a walk would get there through that link.
-const float kDetour = getenv("DETOUR") ? atof(getenv("DETOUR")) : 1.2f;
+constexpr float kDetour = 1.08f;
 constexpr uint32_t kLeastIncoming = 3;
 
 }  // namespace
@@ -71,7 +69,8 @@ void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
     for (size_t i = 0; i < count; ++i) {
       const Key key = keys[left] = keys[i];
       records[left] = records[i];
-      const Key stays = Key{slotIn(key) != link} & Key{kDetour * value(ranks[i]) > value(rankIn(key))};
+      const Key stays =
+          Key{slotIn(key) != link} & Key{kDetour * value(ranks[i]) > value(rankIn(key))};
       nearest = std::min(nearest, key | ((stays - 1) & kNoKey));
       left += stays;
     }

@@ -1,0 +1,91 @@
+#include "index/search.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "check.h"
+#include "core/random.h"
+#include "index/rows.h"
+
+using namespace nbnn;
+
+namespace {
+
+constexpr size_t kNeighbours = 10, kQueries = 13;
+const Job kJob{2};
+
+struct Vectors {
+  // Includes the extreme bytes, on which a saturating instruction would fail.
+  Vectors(const Space& space, size_t count, Random& random) : rows(count, space.rowBytes()) {
+    const double lowest = space.type == ValueType::kUint8 ? 0 : -128;
+    for (size_t i = 0; i < count * space.dimensions; ++i) {
+      const double spread = i % space.dimensions < 6 ? 300 : 30;
+      const double value = std::clamp(std::round(128 + spread * (random.unit() - 0.5)), 0.0, 255.0);
+      values.push_back(value + lowest == 0 ? 1 : value + lowest);
+    }
+    CHECK(!writeRows<double>(space, values, rows, 0));
+  }
+
+  std::vector<double> values;
+  Matrix rows;
+};
+
+double plainDistance(const Space& space, const double* a, const double* b) {
+  double dot = 0, aa = 0, bb = 0;
+  for (size_t i = 0; i < space.dimensions; ++i) {
+    dot += a[i] * b[i];
+    aa += a[i] * a[i];
+    bb += b[i] * b[i];
+  }
+  if (space.metric == Metric::kL2) return aa + bb - 2 * dot;
+  return space.metric == Metric::kCosine ? 1 - dot / std::sqrt(aa * bb) : 1 - dot;
+}
+
+double recallOf(const Space& space, const char* type, size_t count, size_t checks) {
+  Random random(space.dimensions);
+  const Vectors stored(space, count, random), queries(space, kQueries, random);
+  const Plan plan{type, 0, 16, 3, 32, 16};
+  const Snapshot snapshot = Snapshot(space)
+                                .rebuilt(stored.rows.slice(0, count - 60), {}, plan, kJob)
+                                .merged(stored.rows.slice(count - 60, 39), kJob)
+                                .appended(stored.rows.slice(count - 21, 21), kJob);
+  const Neighbours found =
+      search(snapshot, queries.rows, {kNeighbours, INFINITY, checks, 0.7, {}, count}, {})[0];
+  CHECK(found.slots.size() == kQueries * kNeighbours);
+
+  size_t hits = 0;
+  for (size_t query = 0; query < kQueries; ++query) {
+    std::vector<double> distances(count);
+    for (size_t slot = 0; slot < count; ++slot) {
+      distances[slot] = plainDistance(space, &queries.values[query * space.dimensions],
+                                      &stored.values[slot * space.dimensions]);
+    }
+    std::vector<double> sorted = distances;
+    std::ranges::sort(sorted);
+    for (size_t i = query * kNeighbours; i < (query + 1) * kNeighbours; ++i) {
+      CHECK(std::abs(found.distances[i] - distances[found.slots[i]]) < 1e-9);
+      hits += found.distances[i] < sorted[kNeighbours - 1] + 1e-9 ? 1 : 0;
+    }
+  }
+  return static_cast<double>(hits) / (kQueries * kNeighbours);
+}
+
+}  // namespace
+
+TEST(exactSearchMatchesBruteForce) {
+  for (const size_t dimensions : {1, 5, 56, 64, 131}) {
+    for (const ValueType type : {ValueType::kFloat32, ValueType::kUint8, ValueType::kInt8}) {
+      for (const Metric metric : {Metric::kL2, Metric::kCosine, Metric::kInnerProduct}) {
+        CHECK(recallOf({dimensions, type, metric}, "flat", 200, Effort::kEverything) == 1);
+      }
+    }
+  }
+}
+
+TEST(approximateSearchFindsMostNeighbours) {
+  for (const char* structure : {"kdforest", "ivf", "graph"}) {
+    for (const ValueType type : {ValueType::kFloat32, ValueType::kUint8}) {
+      CHECK(recallOf({70, type}, structure, 1000, 0) > 0.95);
+    }
+  }
+}

@@ -1,0 +1,204 @@
+// Files whose checksums are right and whose content is not.
+import { expect } from 'chai';
+import fc from 'fast-check';
+import { NbnnError } from '../../lib/core/errors';
+import { native } from '../../lib/native';
+import { VectorIndex } from '../../lib/search';
+import { importIndex, STRUCTURE_TYPES } from '../../lib/search/internal';
+import { Container, decodeContainer } from '../../lib/storage';
+import { PAGE_BYTES } from '../../lib/storage/format';
+import { clustered, range } from '../search/support/vectors';
+
+const RUNS = Number(process.env.NBNN_FUZZ_RUNS ?? 3000);
+const WORDS = [
+  0,
+  1,
+  2,
+  16,
+  299,
+  300,
+  320,
+  2 ** 31 - 1,
+  2 ** 31,
+  2 ** 31 + 1,
+  2 ** 32 - 1,
+  0x7fc00000,
+  0x7f800000,
+];
+const VALUES = [
+  null,
+  undefined,
+  -1,
+  0,
+  1,
+  5,
+  64,
+  65_536,
+  2 ** 31 - 1,
+  2 ** 53,
+  0.5,
+  '',
+  [],
+  {},
+  true,
+  'string',
+  'uint8',
+  'cosine',
+  'ip',
+  ...STRUCTURE_TYPES,
+];
+
+function pathsIn(value: any, path: string[] = []): string[][] {
+  const isBranch = typeof value === 'object' && value !== null;
+  return [
+    path,
+    ...(isBranch ? Object.keys(value).flatMap((key) => pathsIn(value[key], [...path, key])) : []),
+  ];
+}
+
+function makeSeed(type: any, dtype: 'float32' | 'uint8') {
+  const rows = clustered(5, dtype)(600);
+  const ids = range(320).map((i) => (dtype === 'uint8' ? 3 * i : `id ${i}`));
+  const index = new VectorIndex<any>({ dimensions: 5, type, dtype, leafSize: 20, degree: 8 });
+  index.addSync([...rows.slice(0, 298), rows[0], rows[0]], ids.slice(0, 300));
+  index.addSync(rows.slice(300, 320), ids.slice(300));
+  index.removeSync(ids.slice(10, 20));
+  const bytes = index.toBuffer();
+  const container = decodeContainer(bytes, 'index');
+  const sections = container
+    .names()
+    .map((name) => ({ name, data: container.array(name, Uint8Array) }));
+  const paths = pathsIn({ meta: container.meta }).slice(1);
+  return { rows, ids, bytes, sections, paths, meta: JSON.stringify({ meta: container.meta }) };
+}
+
+type Seed = ReturnType<typeof makeSeed>;
+
+const edit = fc.record({
+  kind: fc.constantFrom(
+    'word',
+    'word',
+    'word',
+    'word',
+    'byte',
+    'byte',
+    'resize',
+    'drop',
+    'meta',
+    'meta',
+  ),
+  target: fc.noBias(fc.nat()),
+  place: fc.noBias(fc.nat()),
+  value: fc.noBias(fc.nat()),
+});
+
+function mutated(seed: Seed, edits: any[]) {
+  const root = JSON.parse(seed.meta);
+  const sections = seed.sections.map((section) => ({ ...section }));
+  for (const { kind, target, place, value } of edits) {
+    const section = sections[target % sections.length];
+    const data = (section.data = section.data.slice());
+    if (kind === 'byte') data[place % data.length] = value;
+    if (kind === 'word') {
+      const words = new Uint32Array(data.buffer, 0, data.length >> 2);
+      words[place % words.length] = value % 3 ? WORDS[value % WORDS.length] : value % 330;
+    }
+    if (kind === 'resize') {
+      section.data = new Uint8Array(
+        Math.max(0, data.length + ((value % 5) - 2) * [1, 4, 20, 64][place % 4]),
+      );
+      section.data.set(data.subarray(0, section.data.length));
+    }
+    if (kind === 'drop') section.name += '?';
+    if (kind === 'meta') {
+      const path = seed.paths[place % seed.paths.length];
+      const parent = path.slice(0, -1).reduce((node, key) => node?.[key], root);
+      if (parent && typeof parent === 'object')
+        parent[path.at(-1)!] = structuredClone(VALUES[value % VALUES.length]);
+    }
+  }
+  const container = new Container('The fuzzed file', root.meta);
+  for (const { name, data } of sections) {
+    container.attach(name, native().createRegion(data.length));
+    native().writeRegion(container.region(name), 0, data);
+  }
+  return container;
+}
+
+/** Anything may be refused, but only with an NbnnError. */
+function attempt<T>(call: () => T) {
+  try {
+    return call();
+  } catch (error) {
+    if (!(error instanceof NbnnError) || ['INTERNAL', 'OUT_OF_MEMORY'].includes(error.code))
+      throw error;
+    return undefined;
+  }
+}
+
+function use(index: VectorIndex<any>, { rows, ids }: Seed, heavy: number) {
+  for (const options of [{}, { checks: 30 }, { reach: 0.2 }, { filter: ids.slice(0, 4) }]) {
+    expect(attempt(() => index.search(rows[0], 5, options).ids.length) ?? 0).to.be.at.most(5);
+  }
+  attempt(() => index.get(ids[1]));
+  attempt(() => index.addSync([rows[330]], [ids[2]]));
+  // A merge, and a rebuild.
+  if (heavy === 0)
+    attempt(() =>
+      index.addSync(
+        rows.slice(340),
+        range(260, 1000).map((i) => (ids[0] as any) + i),
+      ),
+    );
+  if (heavy === 1) attempt(() => index.removeSync(ids.slice(50)));
+  if (heavy <= 2) attempt(() => index.toBuffer());
+}
+
+describe('fuzzed index files', function () {
+  this.timeout(0);
+  let seeds: Seed[];
+  before(() => {
+    seeds = STRUCTURE_TYPES.flatMap((type) => [makeSeed(type, 'float32'), makeSeed(type, 'uint8')]);
+  });
+
+  it('with bad sections or metadata are refused, or work', () => {
+    let opened = 0;
+    const edits = fc.array(edit, { minLength: 1, maxLength: 3 });
+    const property = fc.property(
+      fc.noBias(fc.nat(7)),
+      edits,
+      fc.noBias(fc.nat(40)),
+      (which, changes, heavy) => {
+        const container = mutated(seeds[which], changes);
+        const index = attempt(() =>
+          importIndex<any>(container, '', container.meta, { threads: 1 }),
+        );
+        container.dispose();
+        if (!index) return;
+        opened++;
+        use(index, seeds[which], heavy);
+        index.dispose();
+      },
+    );
+    fc.assert(property, { seed: 1, numRuns: RUNS });
+    expect(opened).to.be.within(RUNS / 10, RUNS - RUNS / 10);
+  });
+
+  it('with a bad preamble or header are refused, or work', () => {
+    const byte = fc.oneof(fc.nat(255), fc.constantFrom(...Buffer.from('0123456789-e.",:[]{}')));
+    const changes = fc.array(fc.tuple(fc.noBias(fc.nat(1000)), byte), {
+      minLength: 1,
+      maxLength: 3,
+    });
+    const property = fc.property(fc.nat(7), changes, (which, pairs) => {
+      const bytes = Buffer.from(seeds[which].bytes);
+      const pages = Number(bytes.readBigUInt64LE(16));
+      for (const [place, value] of pairs) bytes[place] = value;
+      bytes.set(native().checksumPages(bytes.subarray(0, PAGE_BYTES), 0), pages * PAGE_BYTES);
+      const index = attempt(() => VectorIndex.fromBuffer<any>(bytes));
+      if (index) use(index, seeds[which], 9);
+      index?.dispose();
+    });
+    fc.assert(property, { seed: 2, numRuns: Math.ceil(RUNS / 5) });
+  });
+});
