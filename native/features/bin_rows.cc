@@ -2,113 +2,128 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 namespace nbnn {
 namespace {
 
-std::vector<float> triangleTaps(size_t binSize) {
-  std::vector<float> taps(2 * binSize - 1);
-  for (size_t i = 0; i < taps.size(); ++i) taps[i] = 1 - std::abs(float(i + 1) / binSize - 1);
+std::vector<float> triangleTaps(size_t halfWidth) {
+  std::vector<float> taps(2 * halfWidth - 1);
+  for (size_t i = 0; i < taps.size(); ++i) taps[i] = 1 - std::abs(float(i + 1) / halfWidth - 1);
   return taps;
 }
 
-// The phases of bin centres repeat, so the distinct ones come first.
-std::vector<size_t> distinctBinPhases(SiftGrid grid) {
-  std::vector<size_t> phases = {0};
-  for (size_t i = 1; i < kBinsPerSide && i * grid.binSize % grid.step != 0; ++i) {
-    phases.push_back(i * grid.binSize % grid.step);
-  }
-  return phases;
-}
-
-// The pixels across one patch, with the skirts of its outer triangles.
+// The width of one patch, with the skirts of its outer triangles.
 size_t patchSpan(SiftGrid grid) { return 5 * grid.binSize - 1; }
-
-// Kernels read up to a patch's span past the last plane, and use none of it.
-Buffer<float> paddedFloats(size_t count, size_t planeLength) {
-  return Buffer<float>(count + planeLength + kRowPadding);
-}
 
 }  // namespace
 
-BinRows::Ring::Ring(size_t rows, size_t length)
-    : rowLength(length), held(rows, SIZE_MAX), values(paddedFloats(rows * length, 0)) {}
+// Filters read up to a plane past the end of a row, and use none of it.
+BinRows::Ring::Ring(size_t rows, size_t phases, size_t planeLength)
+    : rows_(rows),
+      length_(phases * kOrientations * planeLength),
+      values_(rows * length_ + planeLength + kRowPadding) {}
 
 BinRows::BinRows(const FloatImage& blurred, SiftGrid grid)
     : image_(blurred),
-      grid_(grid),
-      triangle_(triangleTaps(grid.binSize)),
-      phases_(std::min(grid.step, patchSpan(grid))),
+      cellSize_(std::gcd(grid.binSize, grid.step)),
+      cells_{grid.binSize / cellSize_, grid.step / cellSize_},
+      cellTriangle_(triangleTaps(cellSize_)),
+      binTriangle_(triangleTaps(cells_.binSize)),
+      pixelPhases_(std::min(grid.step, patchSpan(grid))),
+      cellPhases_(std::min(cells_.step, patchSpan(cells_))),
+      binPhases_(std::min(cells_.step, kBinsPerSide)),
       planeLength_(roundUp(grid.patchesAlong(blurred.width()) + (patchSpan(grid) - 1) / grid.step,
                            kRowPadding)),
-      binPhases_(distinctBinPhases(grid)),
       magnitudes_(blurred.stride()),
       angles_(blurred.stride()),
-      phaseMagnitudes_(phases_ * planeLength_),
-      phaseAngles_(phases_ * planeLength_),
-      planes_(paddedFloats(phases_ * kOrientations * planeLength_, planeLength_)),
-      yTaps_(triangle_.size()),
-      alongX_(patchSpan(grid), binPhases_.size() * kOrientations * planeLength_),
-      alongBoth_(3 * grid.binSize + 1, alongX_.rowLength) {
-  // Phases are counted from the left skirt of the first patch.
-  const size_t skirt = grid.binSize - 1;
-  for (size_t phase = 0; phase < phases_; ++phase) {
+      phaseMagnitudes_(pixelPhases_ * planeLength_),
+      phaseAngles_(pixelPhases_ * planeLength_),
+      taps_(std::max(cellTriangle_.size(), binTriangle_.size())),
+      pixels_(cellTriangle_.size(), pixelPhases_, planeLength_),
+      pooledAlongY_(1, pixelPhases_, planeLength_),
+      pooled_(1, cellPhases_, planeLength_),
+      binsAlongX_(binTriangle_.size(), binPhases_, planeLength_),
+      bins_(3 * cells_.binSize + 1, binPhases_, planeLength_) {
+  for (size_t phase = 0; phase < pixelPhases_; ++phase) {
     for (size_t entry = 0; entry < planeLength_; ++entry) {
-      pixelOf_.push_back(clampedTap(entry * grid.step, phase, skirt, blurred.width()));
-    }
-  }
-  for (const size_t binPhase : binPhases_) {
-    for (size_t x = binPhase; x < binPhase + triangle_.size(); ++x) {
-      xTaps_.push_back(planes_.data() + x % grid.step * kOrientations * planeLength_ +
-                       x / grid.step);
+      pixelOf_.push_back(clampedTap(entry * grid.step, phase, grid.binSize - 1, blurred.width()));
     }
   }
 }
 
 void BinRows::select(size_t top, PatchRow& patches) {
-  patches.planeStride = planeLength_;
-  for (size_t j = 0; j < kBinsPerSide; ++j) {
-    const float* row = filteredAlongBoth(top + j * grid_.binSize);
-    for (size_t i = 0; i < kBinsPerSide; ++i) {
-      const float* phase = row + i % binPhases_.size() * kOrientations * planeLength_;
-      patches.bins[j * kBinsPerSide + i] = phase + i * grid_.binSize / grid_.step;
+  const size_t first = top / cellSize_, reach = binTriangle_.size() - 1;
+  for (size_t y = std::max(nextCellRow_, first); y < first + patchSpan(cells_); ++y) {
+    filterAlongX(pooledCellRow(y), cells_.step, binTriangle_, binPhases_, cells_.binSize,
+                 binsAlongX_[y]);
+    if (y >= first + reach && isBinRow(y - reach)) {
+      filterAlongY(binsAlongX_, y - reach, binTriangle_, bins_[y - reach]);
     }
   }
-}
+  nextCellRow_ = first + patchSpan(cells_);
 
-const float* BinRows::filteredAlongBoth(size_t y) {
-  float* row = alongBoth_.slot(y);
-  if (!alongBoth_.claim(y)) return row;
-  for (size_t tap = 0; tap < yTaps_.size(); ++tap) {
-    yTaps_[tap] = filteredAlongX(clampedTap(y, tap, grid_.binSize - 1, image_.height()));
+  patches.planeStride = planeLength_;
+  for (size_t c = 0; c < kSpatialBins; ++c) {
+    const size_t j = c / kBinsPerSide, i = c % kBinsPerSide;
+    const float* row = bins_[first + j * cells_.binSize];
+    patches.bins[c] =
+        row + i % binPhases_ * kOrientations * planeLength_ + i * cells_.binSize / cells_.step;
   }
-  kernels_.weightedSum(yTaps_.data(), triangle_.data(), yTaps_.size(), alongBoth_.rowLength, row);
-  return row;
 }
 
-const float* BinRows::filteredAlongX(size_t y) {
-  float* row = alongX_.slot(y);
-  if (!alongX_.claim(y)) return row;
-  splitRow(y);
-  // All 8 planes are filtered as one run. The entries that mix two planes belong to no patch.
-  const size_t taps = triangle_.size(), run = kOrientations * planeLength_;
-  for (size_t i = 0; i < binPhases_.size(); ++i) {
-    kernels_.weightedSum(&xTaps_[i * taps], triangle_.data(), taps, run, row + i * run);
+bool BinRows::isBinRow(size_t y) const {
+  for (size_t j = 0; j < binPhases_; ++j) {
+    if (y % cells_.step == j * cells_.binSize % cells_.step) return true;
   }
-  return row;
+  return false;
 }
 
-void BinRows::splitRow(size_t y) {
-  kernels_.gradient(image_.row(y), image_.stride(), image_.width(), magnitudes_.data(),
-                    angles_.data());
+const float* BinRows::pooledCellRow(size_t y) {
+  const size_t first = y * cellSize_, end = first + cellTriangle_.size();
+  for (size_t row = std::max(nextPixelRow_, first); row < end; ++row) splitPixelRow(row);
+  nextPixelRow_ = end;
+  if (cellSize_ == 1) return pixels_[y];
+  filterAlongY(pixels_, first, cellTriangle_, pooledAlongY_[y]);
+  filterAlongX(pooledAlongY_[y], cells_.step * cellSize_, cellTriangle_, cellPhases_, cellSize_,
+               pooled_[y]);
+  return pooled_[y];
+}
+
+void BinRows::splitPixelRow(size_t y) {
+  const size_t skirt = cells_.binSize * cellSize_ - 1;
+  kernels_.gradient(image_.row(clampedTap(y, 0, skirt, image_.height())), image_.stride(),
+                    image_.width(), magnitudes_.data(), angles_.data());
   for (size_t i = 0; i < pixelOf_.size(); ++i) {
     phaseMagnitudes_[i] = magnitudes_[pixelOf_[i]];
     phaseAngles_[i] = angles_[pixelOf_[i]];
   }
+  float* planes = pixels_[y];
   for (size_t first = 0; first < pixelOf_.size(); first += planeLength_) {
     kernels_.splitByOrientation(&phaseMagnitudes_[first], &phaseAngles_[first], planeLength_,
-                                planes_.data() + first * kOrientations);
+                                planes + first * kOrientations);
   }
+}
+
+// Phase i of `out` is the triangle that starts at phase i × spacing of `row`, which has `step`
+// phases. All 8 planes are filtered as one run: the entries that mix two belong to no patch.
+void BinRows::filterAlongX(const float* row, size_t step, const std::vector<float>& triangle,
+                           size_t centres, size_t spacing, float* out) {
+  const size_t run = kOrientations * planeLength_;
+  for (size_t i = 0; i < centres; ++i) {
+    size_t phase = i * spacing % step, entry = 0;
+    for (size_t tap = 0; tap < triangle.size(); ++tap) {
+      taps_[tap] = row + phase * run + entry;
+      if (++phase == step) phase = 0, ++entry;
+    }
+    kernels_.weightedSum(taps_.data(), triangle.data(), triangle.size(), run, out + i * run);
+  }
+}
+
+void BinRows::filterAlongY(Ring& rows, size_t first, const std::vector<float>& triangle,
+                           float* out) {
+  for (size_t tap = 0; tap < triangle.size(); ++tap) taps_[tap] = rows[first + tap];
+  kernels_.weightedSum(taps_.data(), triangle.data(), triangle.size(), rows.length(), out);
 }
 
 }  // namespace nbnn

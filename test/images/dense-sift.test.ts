@@ -32,7 +32,17 @@ describe('dense SIFT', () => {
           const found = await describeImage(image, { step, binSizes: [bin], threshold: 0 });
           expectAgreement(found, plainSift(image, step, bin), 0.02);
         }),
-        { seed: 1, numRuns: 25, examples: [[[150, 14, 1, 4]], [[13, 13, 3, 4]]] },
+        {
+          seed: 1,
+          numRuns: 40,
+          examples: [
+            [[150, 14, 1, 4]],
+            [[13, 13, 3, 4]],
+            [[80, 70, 6, 16]],
+            [[60, 60, 22, 4]],
+            [[60, 60, 14, 4]],
+          ],
+        },
       );
     });
 
