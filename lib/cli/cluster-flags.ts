@@ -5,6 +5,7 @@ import type { ClusterOptions, RemoteModel } from '../cluster';
 import { checkNumber } from '../core/validate';
 import { type ModelFlags, openModel } from './data';
 import { countOption, usageError, warnOfUnread } from './flags';
+import { interruption } from './interrupt';
 
 /** The flags that say where a cluster meets. */
 export interface ConnectionFlags {
@@ -50,7 +51,7 @@ export function addClusterFlags(command: Command): Command {
 
 /** The library's options for these flags. */
 export function clusterOptionsOf({ redis = '', name, timeout }: ConnectionFlags): ClusterOptions {
-  return { redis, name, timeout: timeout && Math.round(1000 * timeout) };
+  return { redis, name, timeout: timeout && Math.round(1000 * timeout), signal: interruption };
 }
 
 /** The model at `path`: in this process or, with `--redis`, on the workers that hold it. */

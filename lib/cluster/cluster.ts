@@ -41,6 +41,8 @@ export class Cluster<Offered extends Operations> {
     adopt: (cluster: Cluster<Offered>) => Promise<Owner>,
   ): Promise<Owner> {
     const cluster = new Cluster<Offered>(await connect(options));
+    const abort = (): void => cluster.giveUp(new NbnnError('ABORTED', 'Connecting was aborted'));
+    options.signal?.addEventListener('abort', abort);
     try {
       await new Promise<void>((resolve, reject) => {
         cluster.assembling = { resolve, reject };
@@ -55,6 +57,8 @@ export class Cluster<Offered extends Operations> {
     } catch (error) {
       await cluster.close();
       throw error;
+    } finally {
+      options.signal?.removeEventListener('abort', abort);
     }
   }
 

@@ -1,8 +1,8 @@
-import { once } from 'node:events';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
-import { NbnnError } from '../core/errors';
-import { checkInteger, invalid } from '../core/validate';
+import { NbnnError, throwIfAborted } from '../core/errors';
+import { checkInteger, checkSignal, invalid } from '../core/validate';
 
 /** Where the callers and workers of one cluster meet. */
 export interface ClusterOptions {
@@ -12,10 +12,12 @@ export interface ClusterOptions {
   name?: string;
   /** How long Redis or a needed worker may be away, in milliseconds. Default 10,000. */
   timeout?: number;
+  /** Stops the wait to connect. */
+  signal?: AbortSignal;
 }
 
 /** The keys of {@link ClusterOptions}. */
-export const CLUSTER_OPTION_NAMES = ['redis', 'name', 'timeout'];
+export const CLUSTER_OPTION_NAMES = ['redis', 'name', 'timeout', 'signal'];
 
 /** An open line to a cluster's Redis, which reconnects by itself. */
 export interface Connection {
@@ -30,6 +32,7 @@ export interface Connection {
 }
 
 const DEFAULT_TIMEOUT = 10_000;
+const POLL_MS = 10;
 
 async function loadPeers(): Promise<[typeof BullMq, typeof Redis]> {
   try {
@@ -51,12 +54,13 @@ function hostOf(address: string): string {
   return url.host;
 }
 
-/** Connects to Redis, or fails within the timeout. */
+/** Connects to Redis, which may still be starting, or fails after the timeout. */
 export async function connect(options: ClusterOptions): Promise<Connection> {
   const { redis: address, name = 'default', timeout = DEFAULT_TIMEOUT } = options;
   const host = hostOf(address);
   if (!/^[\w.-]{1,100}$/.test(name)) throw invalid('name', 'letters, digits, _, . or -', name);
   checkInteger('timeout', timeout, 500, 86_400_000);
+  const signal = checkSignal(options.signal);
   const [bullmq, Client] = await loadPeers();
   const redis = new Client(address, { maxRetriesPerRequest: null, retryStrategy: () => 250 });
   let cause: Error | undefined;
@@ -68,11 +72,13 @@ export async function connect(options: ClusterOptions): Promise<Connection> {
     const why = cause?.message || `no answer in ${timeout / 1000} s`;
     return new NbnnError('CLUSTER_UNAVAILABLE', `Cannot reach Redis at ${host}: ${why}`, { cause });
   };
-  try {
-    await once(redis, 'ready', { signal: AbortSignal.timeout(timeout) });
-  } catch {
-    redis.disconnect();
-    throw unreachable();
+  for (let waited = 0; redis.status !== 'ready'; waited += POLL_MS) {
+    if (waited >= timeout || signal?.aborted) {
+      redis.disconnect();
+      throwIfAborted(signal);
+      throw unreachable();
+    }
+    await sleep(POLL_MS);
   }
   return { bullmq, redis, name, timeout, prefix: `nbnn:${name}`, unreachable };
 }

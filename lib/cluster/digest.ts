@@ -2,13 +2,15 @@ import { createHash } from 'node:crypto';
 import { createReadStream } from 'node:fs';
 import { stat } from 'node:fs/promises';
 import { fileError } from '../core/errors';
-import { checkPath } from '../core/validate';
-import { fileBytes, PAGE_BYTES } from '../storage/format';
+import { openContainer } from '../storage';
+import { fileBytes, type FileKind, PAGE_BYTES } from '../storage/format';
 
 /** Tells index and model files apart by the checksums at their end, a 500th of their size. */
-export async function fileDigest(path: string): Promise<string> {
+export async function fileDigest(path: string, kind: FileKind): Promise<string> {
+  // Another kind of file gets the error that says so.
+  (await openContainer(path, kind, { mmap: true })).dispose();
   try {
-    const pages = Math.floor((await stat(checkPath('path', path))).size / fileBytes(1));
+    const pages = Math.floor((await stat(path)).size / fileBytes(1));
     const hash = createHash('sha256');
     for await (const chunk of createReadStream(path, { start: pages * PAGE_BYTES }))
       hash.update(chunk as Buffer);

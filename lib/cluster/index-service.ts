@@ -33,7 +33,7 @@ export async function serveIndex(
   path: string,
   options: LoadOptions,
 ): Promise<Service<IndexOperations>> {
-  const digest = await fileDigest(path);
+  const digest = await fileDigest(path, 'index');
   const { family = digest, index = 0, count = 1 } = (await readShard(path)) ?? {};
   const vectors = await VectorIndex.load<Id>(path, options);
   const { size, dimensions, metric, dtype } = vectors;

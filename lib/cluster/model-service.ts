@@ -64,8 +64,8 @@ export async function serveModel(
   folders: Folders,
   options: LoadModelOptions,
 ): Promise<Service<ModelOperations>> {
+  const digest = await fileDigest(path, 'model');
   const model = await loadModel(path, options);
-  const digest = await fileDigest(path);
   const { index = 0, count = 1, digest: family = digest } = shardBallot(model)?.shard ?? {};
   return {
     holding: { kind: 'model', shard: { index, count }, family, digest },

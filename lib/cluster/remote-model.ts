@@ -167,7 +167,7 @@ export async function connectModel(options: RemoteModelOptions): Promise<RemoteM
     batchSize: checkInteger('batchSize', batchSize, 1, 256),
     sendPaths: checkBoolean('sendPaths', sendPaths),
   };
-  const digest = model === undefined ? undefined : await fileDigest(model);
+  const digest = model === undefined ? undefined : await fileDigest(model, 'model');
   return Cluster.join('model', options, async (cluster: Cluster<ModelOperations>) => {
     if (model !== undefined && !cluster.shards.some((shard) => shard.digest === digest)) {
       throw mismatch(cluster.shards[0], model);

@@ -130,7 +130,7 @@ describe('a sharded index', () => {
 describe('connecting to a cluster', () => {
   it('names an unreachable Redis, without its password', async () => {
     const host = `127.0.0.1:${await freePort()}`;
-    const connecting = connectIndex({ redis: `redis://me:secret@${host}` });
+    const connecting = connectIndex({ redis: `redis://me:secret@${host}`, timeout: 500 });
     await expectFailure(connecting, 'CLUSTER_UNAVAILABLE', host, 'ECONNREFUSED');
     expect(await connecting.catch(String)).not.to.include('secret');
   });
