@@ -15,11 +15,11 @@ const LEAST_CALIBRATED = 1500;
 /** Of the misses that the recall allows. The rest is for chance, and for harder queries. */
 const MISSES_SPENT = 0.6;
 const FIRST_REACH = 0.2;
-const LEAST_REACH = 0.02;
+const LEAST_REACH = 1e-4;
 const AMPLE_REACH = 2;
 const MOST_REACH = 50;
 const REACH_STEP = 1.5;
-const BISECTIONS = 2;
+const REACH_PRECISION = 1.12;
 
 /** Queries, and the slots that must be hidden from them. */
 export interface Sample {
@@ -120,9 +120,9 @@ function* leastReach(trial: Trial, goal: Goal, start: number): Steps<Measurement
     if (passing.checks > goal.mostChecks || failing > MOST_REACH) return undefined;
     passing = yield* trial.measure(failing * REACH_STEP);
   }
-  for (let bisections = 0; bisections < BISECTIONS && passing.reach! > LEAST_REACH;) {
-    if (failing > 0) bisections++;
-    const reach = failing > 0 ? Math.sqrt(failing * passing.reach!) : passing.reach! / REACH_STEP;
+  while (passing.reach! > Math.max(LEAST_REACH, failing * REACH_PRECISION)) {
+    const step = passing.recall === 1 ? REACH_STEP ** 3 : REACH_STEP;
+    const reach = failing > 0 ? Math.sqrt(failing * passing.reach!) : passing.reach! / step;
     const measured = yield* trial.measure(reach);
     if (suffices(measured)) passing = measured;
     else failing = reach;

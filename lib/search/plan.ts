@@ -41,6 +41,8 @@ const TAIL_SHARE = 1 / 200;
 const REMOVED_SHARE = 1 / 5;
 const RECALIBRATION_GROWTH = 1.25;
 const TUNING_GROWTH = 4;
+/** Up to here, lists are faster than a graph even for one query. */
+const MOST_DIMENSIONS_FOR_LISTS = 16;
 
 /** Up to this many vectors, a scan is about as fast as anything else. */
 export function exactLimit({ dimensions }: Config): number {
@@ -65,7 +67,8 @@ export function choosePlan(config: Config, size: number, tuning?: Tuning): Plan 
   if (tuning) return planOf(config, tuning.plan.type, size, tuning.plan);
   if (config.type !== 'auto') return planOf(config, config.type, size);
   if (size <= exactLimit(config) || config.recall === 1) return { type: 'flat' };
-  return planOf(config, config.optimizeFor === 'latency' ? 'graph' : 'ivf', size);
+  const walks = config.optimizeFor === 'latency' && config.dimensions > MOST_DIMENSIONS_FOR_LISTS;
+  return planOf(config, walks ? 'graph' : 'ivf', size);
 }
 
 export function unorganized(config: Config): Organization {

@@ -35,7 +35,7 @@ export const STRUCTURES: Record<StructureType, Structure> = {
   graph: {
     settings: (_size, { degree = 32 }) => ({ degree }),
     candidates: () => [{ degree: 16 }, { degree: 32 }, { degree: 48 }],
-    breakEvenShare: 0.4,
+    breakEvenShare: 0.2,
     cheapChecks: 600,
   },
 };
