@@ -73,7 +73,7 @@ async function compare(images: Pixels[]): Promise<void> {
 
 async function main(): Promise<void> {
   if (!process.env.NBNN_DATA) throw new Error('Set NBNN_DATA to a folder that holds caltech101');
-  const all = await listImages([join(process.env.NBNN_DATA, 'caltech101')]);
+  const all = [...(await listImages([join(process.env.NBNN_DATA, 'caltech101')]))];
   const images = await Promise.all(
     Array.from({ length: IMAGES }, (_, i) =>
       decodeImage(all[Math.floor((i * all.length) / IMAGES)], { colour: 'grey', maxSize: 300 }),

@@ -1,10 +1,11 @@
 import { realpath, stat } from 'node:fs/promises';
-import { basename, dirname, join } from 'node:path';
+import { dirname, join } from 'node:path';
 
 import { fileError, NbnnError } from '../core/errors';
 import { checkPath } from '../core/validate';
 import { hasImageExtension } from './formats';
 import { isLabelsFile, readLabelsFile } from './labels-file';
+import { concatenate, type PathList, pathsIn } from './path-list';
 import type { FileExample, Warn } from './types';
 import { imagesBelow, readFolder } from './walk';
 
@@ -37,13 +38,13 @@ export async function loadImageFolder(
  * Expands folders and labels files into the paths of their images. Other paths are kept as they
  * are, so that a missing image is reported in its turn.
  */
-export async function listImages(paths: readonly string[]): Promise<string[]> {
-  const lists: string[][] = [];
+export async function listImages(paths: readonly string[]): Promise<PathList> {
+  const lists: PathList[] = [];
   for (const path of paths) lists.push(await withFileErrors(path, () => expand(path)));
-  return lists.flat();
+  return concatenate(lists);
 }
 
-async function expand(path: string): Promise<string[]> {
+async function expand(path: string): Promise<PathList> {
   const stats = hasImageExtension(path) ? await stat(path).catch(() => null) : await stat(path);
   if (stats?.isDirectory()) {
     const images = await imagesBelow(path);
@@ -56,7 +57,7 @@ async function expand(path: string): Promise<string[]> {
 
 async function readClassFolders(root: string, warn: Warn): Promise<FileExample[]> {
   const { folders, images, others } = await readFolder(root);
-  const [labelsFile, ...moreLabelsFiles] = others.filter(isLabelsFile);
+  const [labelsFile, ...moreLabelsFiles] = pathsIn(root, others.filter(isLabelsFile));
   if (folders.length === 0) {
     if (labelsFile && moreLabelsFiles.length === 0) return readLabelsFile(labelsFile, warn);
     const content = images.length > 0 ? 'images but no sub-folders' : 'no images';
@@ -64,17 +65,20 @@ async function readClassFolders(root: string, warn: Warn): Promise<FileExample[]
   }
   refuseSplits(root, folders);
   if (images.length > 0) {
-    warn(`Left out ${images.length} image(s) that are in no class folder, such as ${images[0]}`);
+    warn(
+      `Left out ${images.length} image(s) that are in no class folder, such as ${join(root, images[0])}`,
+    );
   }
 
   const classes: FileExample[][] = [];
   const realRoot = await realpath(root);
-  for (const folder of folders) {
-    const label = basename(folder).normalize();
+  for (const name of folders) {
+    const folder = join(root, name);
+    const label = name.normalize();
     // A link back to the root must not pull the other classes into this one.
     const members = await imagesBelow(folder, new Set([realRoot]));
     if (members.length === 0) warn(`Left out the class "${label}": ${folder} holds no images`);
-    else classes.push(members.map((image) => ({ image, label })));
+    else classes.push(Array.from(members, (image) => ({ image, label })));
   }
   if (classes.length === 0) throw badLayout(`The sub-folders of ${root} hold no images.`, root);
   if (classes.length === 1 && labelsFile) {
@@ -85,14 +89,14 @@ async function readClassFolders(root: string, warn: Warn): Promise<FileExample[]
 
 /** `train` beside `test` is a data set's split. Beside `bus` and `tram` it is a class. */
 function refuseSplits(root: string, folders: readonly string[]): void {
-  const training = folders.find((folder) => TRAINING_SPLIT.test(basename(folder)));
-  const heldOut = folders.find((folder) => HELD_OUT_SPLIT.test(basename(folder)));
+  const training = folders.find((name) => TRAINING_SPLIT.test(name));
+  const heldOut = folders.find((name) => HELD_OUT_SPLIT.test(name));
   if (!training || !heldOut) return;
   throw new NbnnError(
     'INVALID_DATASET',
     `${root} holds a training and a test folder, not classes. Pass them one by one, as in:\n` +
-      `  nbnn evaluate ${training} ${heldOut}\n` +
-      `  loadImageFolder(${JSON.stringify(training)})`,
+      `  nbnn evaluate ${join(root, training)} ${join(root, heldOut)}\n` +
+      `  loadImageFolder(${JSON.stringify(join(root, training))})`,
   );
 }
 

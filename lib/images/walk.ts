@@ -1,11 +1,12 @@
 import type { Dirent } from 'node:fs';
-import { readdir, realpath, stat } from 'node:fs/promises';
+import { opendir, realpath, stat } from 'node:fs/promises';
 import { join } from 'node:path';
 
 import { hasImageExtension } from './formats';
 import { sniffFile } from './open';
+import { concatenate, type PathList, pathsIn } from './path-list';
 
-/** What one folder holds, without the clutter of operating systems and tools. */
+/** The names in one folder, without the clutter of operating systems and tools. */
 export interface FolderEntries {
   folders: string[];
   images: string[];
@@ -26,29 +27,34 @@ const CLUTTER = new Set(
   ].map((name) => name.toLowerCase()),
 );
 
-/** Lists one folder, as paths in an order that is the same on every system. */
+/** Lists one folder, in an order that is the same on every system. */
 export async function readFolder(folder: string): Promise<FolderEntries> {
-  const entries = (await readdir(folder, { withFileTypes: true }))
-    .filter(({ name }) => !name.startsWith('.') && !CLUTTER.has(name.toLowerCase()))
-    .map((entry) => ({ entry, key: entry.name.normalize() }))
-    .sort((a, b) => Number(a.key > b.key) - Number(a.key < b.key));
-  const sorted: FolderEntries = { folders: [], images: [], others: [] };
-  for (const { entry } of entries) {
-    const path = join(folder, entry.name);
-    sorted[await kindOf(entry, path)].push(path);
+  const entries: FolderEntries = { folders: [], images: [], others: [] };
+  for await (const entry of await opendir(folder, { bufferSize: 256 })) {
+    const { name } = entry;
+    if (name.startsWith('.') || CLUTTER.has(name.toLowerCase())) continue;
+    const isPlainImage = entry.isFile() && hasImageExtension(name);
+    entries[isPlainImage ? 'images' : await kindOf(entry, join(folder, name))].push(name);
   }
-  return sorted;
+  for (const names of [entries.folders, entries.images, entries.others]) {
+    names.sort((a, b) => compare(a.normalize(), b.normalize()) || compare(a, b));
+  }
+  return entries;
 }
 
 /** Every image in and below a folder. A folder that links lead to twice is listed once. */
-export async function imagesBelow(folder: string, visited = new Set<string>()): Promise<string[]> {
+export async function imagesBelow(folder: string, visited = new Set<string>()): Promise<PathList> {
   const real = await realpath(folder);
   if (visited.has(real)) return [];
   visited.add(real);
   const { folders, images } = await readFolder(folder);
-  const lists = [images];
-  for (const child of folders) lists.push(await imagesBelow(child, visited));
-  return lists.flat();
+  const lists = [pathsIn(folder, images)];
+  for (const child of folders) lists.push(await imagesBelow(join(folder, child), visited));
+  return concatenate(lists);
+}
+
+function compare(a: string, b: string): number {
+  return Number(a > b) - Number(a < b);
 }
 
 async function kindOf(entry: Dirent, path: string): Promise<keyof FolderEntries> {

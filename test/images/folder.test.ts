@@ -170,9 +170,9 @@ describe('listImages', () => {
       'n/notes.txt': '',
     });
     const inRoot = (...names: string[]) => names.map((name) => join(root, name));
-    expect(await listImages(inRoot('absent.jpg', '.', 'l.csv'))).to.deep.equal(
-      inRoot('absent.jpg', 'b.jpg', 'a/c.png', 'b.jpg'),
-    );
+    const paths = await listImages(inRoot('absent.jpg', '.', 'l.csv'));
+    expect(paths.length).to.equal(4);
+    expect([...paths]).to.deep.equal(inRoot('absent.jpg', 'b.jpg', 'a/c.png', 'b.jpg'));
     await expectFailure(listImages(inRoot('n')), 'INVALID_DATASET', 'no images');
     await expectFailure(listImages(inRoot('absent')), 'FILE_NOT_FOUND', 'absent');
   });
