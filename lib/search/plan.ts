@@ -42,7 +42,7 @@ const REMOVED_SHARE = 1 / 5;
 const RECALIBRATION_GROWTH = 1.25;
 const TUNING_GROWTH = 4;
 /** Up to here, lists are faster than a graph even for one query. */
-const MOST_DIMENSIONS_FOR_LISTS = 16;
+const MOST_DIMENSIONS_FOR_LISTS = 32;
 
 /** Up to this many vectors, a scan is about as fast as anything else. */
 export function exactLimit({ dimensions }: Config): number {
@@ -69,6 +69,16 @@ export function choosePlan(config: Config, size: number, tuning?: Tuning): Plan 
   if (size <= exactLimit(config) || config.recall === 1) return { type: 'flat' };
   const walks = config.optimizeFor === 'latency' && config.dimensions > MOST_DIMENSIONS_FOR_LISTS;
   return planOf(config, walks ? 'graph' : 'ivf', size);
+}
+
+/** What `auto` tries next if a structure is no faster than a scan, as with noise in many dimensions. */
+export function fallbackPlan(
+  config: Config,
+  { plan, built, calibration }: Organization,
+): Plan | undefined {
+  const gains = config.checks !== undefined || calibration[0] !== null;
+  if (gains || config.type !== 'auto' || plan.type === 'flat') return undefined;
+  return planOf(config, plan.type === 'graph' ? 'ivf' : 'flat', built);
 }
 
 export function unorganized(config: Config): Organization {

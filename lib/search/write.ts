@@ -6,7 +6,15 @@ import { calibrate } from './calibration';
 import { MAX_VECTORS } from './config';
 import { PAGE_IDS } from './id-table';
 import { mixedIds, readIds } from './ids';
-import { chooseAction, choosePlan, EXACT, needsCalibration, type Plan, tuningFor } from './plan';
+import {
+  chooseAction,
+  choosePlan,
+  EXACT,
+  fallbackPlan,
+  needsCalibration,
+  type Plan,
+  tuningFor,
+} from './plan';
 import { RowStage, stageVectors } from './rows';
 import { SlotMask } from './slot-mask';
 import { sizeOf, slotsOf, type State } from './state';
@@ -78,16 +86,16 @@ function* calibrated(state: State, job: NativeJob): Steps<State> {
 function* rebuilt(state: State, added: RowStage, job: NativeJob): Steps<State> {
   const { config, organization } = state;
   const plan = choosePlan(config, sizeOf(state), tuningFor(sizeOf(state), organization.tuning));
-  const next = yield* calibrated(yield* build(state, plan, job, added), job);
-  const gainsNothing = config.checks === undefined && next.organization.calibration[0] === null;
-  if (config.type !== 'auto' || plan.type === 'flat' || !gainsNothing) return next;
-
-  // Some data, such as noise in many dimensions, has no structure to find.
-  try {
-    return yield* build(next, { type: 'flat' }, job);
-  } finally {
-    native().release(next.snapshot);
+  let next = yield* calibrated(yield* build(state, plan, job, added), job);
+  for (let simpler; (simpler = fallbackPlan(config, next.organization));) {
+    const failed = next;
+    try {
+      next = yield* calibrated(yield* build(failed, simpler, job), job);
+    } finally {
+      native().release(failed.snapshot);
+    }
   }
+  return next;
 }
 
 /** `dropped` are distinct slots that hold a vector so far. */

@@ -88,6 +88,27 @@ void dropEmpty(const Space& space, Clustering& state) {
   state.centroids = state.centroids.gather(kept, {});
 }
 
+// The largest inner products are those of the longest vectors, so these need the finest clusters.
+// A record is drawn, perhaps several times, in proportion to its squared length.
+std::vector<uint32_t> sampleByLength(const Space& space, const Matrix& records, size_t count,
+                                     Random& random) {
+  constexpr float kHeaviest = 200;  // in code units, where the median length is 1
+  const Scan scan(space, 0);
+  std::vector<double> cumulative(records.count());
+  double total = 0;
+  for (size_t i = 0; i < records.count(); ++i) {
+    cumulative[i] = total += std::min(kHeaviest, scanKernels().prepare(scan, records[i]).norm);
+  }
+  std::vector<uint32_t> chosen(std::min(count, records.count()));
+  const double offset = random.unit(), stride = total / static_cast<double>(chosen.size());
+  for (size_t i = 0; i < chosen.size(); ++i) {
+    const double position = (static_cast<double>(i) + offset) * stride;
+    chosen[i] =
+        std::upper_bound(cumulative.begin(), cumulative.end() - 1, position) - cumulative.begin();
+  }
+  return chosen;
+}
+
 // Lloyd's algorithm. `centroids` is overwritten.
 Clustering refine(const Space& space, const Matrix& records, const Matrix& centroids,
                   size_t iterations, Random& random, const Job& job) {
@@ -118,8 +139,11 @@ Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, si
 Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters, uint64_t seed,
                       const Job& job) {
   Random random(seed);
-  const Matrix sample =
-      records.gather(random.sample(clusters * kSamplePerCluster, records.count()), job);
+  const size_t wanted = clusters * kSamplePerCluster;
+  const Matrix sample = records.gather(space.metric == Metric::kInnerProduct
+                                           ? sampleByLength(space, records, wanted, random)
+                                           : random.sample(wanted, records.count()),
+                                       job);
   if (clusters <= kMostInOneLevel) {
     return kmeans(space, sample, clusters, kLevelIterations, seed, job).centroids;
   }

@@ -8,7 +8,7 @@ import { refuses, Twin } from './support/model';
 import { clustered, range } from './support/vectors';
 
 describe('choosing settings', () => {
-  const draw = clustered(18);
+  const draw = clustered(34);
   const rows = draw(21_000);
 
   for (const [optimizeFor, type] of [
@@ -16,7 +16,7 @@ describe('choosing settings', () => {
     ['throughput', 'ivf'],
   ] as const) {
     it(`auto is exact while small, and then ${type} for ${optimizeFor}`, async () => {
-      const twin = await Twin.of({ dimensions: 18, optimizeFor }, rows.slice(0, 19_990));
+      const twin = await Twin.of({ dimensions: 34, optimizeFor }, rows.slice(0, 19_990));
       expect(twin.index.stats()).to.include({ type: 'flat', checks: Infinity });
       for (const row of rows.slice(19_990)) twin.addSync([row]);
       expect(twin.index.stats().type).to.equal(type);
@@ -37,7 +37,7 @@ describe('choosing settings', () => {
     const queries = draw(150);
     const reaches = [];
     for (const recall of [0.8, 0.99]) {
-      const twin = await Twin.of({ dimensions: 18, type: 'kdforest', recall }, rows);
+      const twin = await Twin.of({ dimensions: 34, type: 'kdforest', recall }, rows);
       expect(await twin.recall(queries)).to.be.at.least(recall);
       reaches.push(twin.index.stats().reach!);
     }
@@ -45,7 +45,7 @@ describe('choosing settings', () => {
   });
 
   it('tune sets a candidate that meets the recall, and keeps it through a file', async () => {
-    const twin = await Twin.of({ dimensions: 18 }, rows.slice(0, 4000));
+    const twin = await Twin.of({ dimensions: 34 }, rows.slice(0, 4000));
     await twin.remove([5, 6]);
     const tuned = await twin.index.tune({ recall: 0.98, queries: draw(300) });
     expect(new Set(tuned.candidates.map(({ type }) => type)).size).to.equal(4);
@@ -56,7 +56,7 @@ describe('choosing settings', () => {
   });
 
   it('tune keeps a fixed type, and weighs memory', async () => {
-    const index = new VectorIndex({ dimensions: 18, type: 'kdforest' });
+    const index = new VectorIndex({ dimensions: 34, type: 'kdforest' });
     await refuses(() => index.tune(), 'INVALID_ARGUMENT', /holds vectors/);
     await index.add(rows.slice(0, 3000));
     expect(await index.tune({ memoryWeight: 1e6 })).to.include({ type: 'kdforest', trees: 2 });

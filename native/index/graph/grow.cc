@@ -76,7 +76,7 @@ std::vector<Key> nearestOldNodes(const Space& space, const GraphNodes& old,
 std::shared_ptr<const Router> routerFor(const Space& space, const Matrix& records, uint64_t seed,
                                         const Job& job) {
   if (records.count() <= kMostScannedWhole) return nullptr;
-  return trainIvfRouter(space, records, 2 * rootOf(records.count()), seed, job);
+  return trainIvfRouter(space.geometric(), records, 2 * rootOf(records.count()), seed, job);
 }
 
 // Offers each of the nodes `members` its nearest in a sample of them, and so on within the sample.
