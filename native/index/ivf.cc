@@ -39,16 +39,11 @@ class IvfRouter : public Router {
         });
   }
 
-  // A neighbour at distance r lies across the border between the nearest centroid and another only
-  // if their squared distances differ by less than 2 r times the distance between them. The typical
-  // spread of a list stands in for the latter, unless the query is in a place of quite another
-  // scale.
   void within(const Scan& scan, std::span<const Route> routes, double reach,
               const Visit& visit) const override {
     const auto limitOf = [&](const Route& route) {
-      const double local = std::max(route.radius, route.nearestCell);
-      const double margin = std::sqrt(route.radius * std::clamp(spread_, local / 2, local * 4));
-      return rankOf(scan.lossless, route.nearestCell + reach * margin);
+      return rankOf(scan.lossless, scan.normWeight > 0 ? furthestByDistance(route, reach)
+                                                       : furthestByProduct(route, reach));
     };
     rankCentroids(routes, {Effort::kEverything, 0, kMaxSlots}, scan, limitOf,
                   [&](size_t route, Shortlist& list, std::vector<uint32_t>& cells) {
@@ -65,6 +60,22 @@ class IvfRouter : public Router {
   }
 
  private:
+  // A neighbour at distance r lies across the border between the nearest centroid and another only
+  // if their squared distances differ by less than 2 r times the distance between them. The typical
+  // spread of a list stands in for the latter, unless the query is in a place of quite another
+  // scale.
+  double furthestByDistance(const Route& route, double reach) const {
+    const double local = std::max(route.radius, route.nearestCell);
+    return route.nearestCell +
+           reach * std::sqrt(route.radius * std::clamp(spread_, local / 2, local * 4));
+  }
+
+  // Under `ip` the best centroid may be one long outlier, so the measure is the last result
+  // instead: a list is visited if its centroid has at least 1 − reach of that result's product.
+  static double furthestByProduct(const Route& route, double reach) {
+    return route.radius + reach * std::abs(route.collector->query.norm - route.radius);
+  }
+
   size_t checksFor(size_t count) const { return rootOf(cells()) * (7 + count); }
 
   template <typename Limit, typename Found>
