@@ -65,6 +65,13 @@ struct Scan {
 // cache.
 using Upcoming = std::span<const uint8_t>;
 
+// Memory of the calling thread, for the kernels. Its content lasts while `bytes` stays the same.
+inline uint8_t* scanScratch(size_t bytes) {
+  thread_local std::vector<uint8_t> scratch;
+  scratch.resize(bytes);
+  return scratch.data();
+}
+
 struct ScanKernels {
   Query (*prepare)(const Scan&, const uint8_t* record);
   // Offers every visible record of the blocks to every collector.

@@ -18,6 +18,32 @@ NBNN_INLINE const uint8_t* columnOf(const Scan& scan, const uint8_t* tile, size_
          column % kVectorsPerBlock * kVectorBytes;
 }
 
+// Without a byte instruction, Quads are two vectors of wider values. A query is then widened once
+// for all its tiles, with the two halves of each quad side by side.
+constexpr size_t kQuadHalves = sizeof(Quads) / kVectorBytes;
+
+NBNN_INLINE const uint8_t* widened(const Scan& scan, const uint8_t* record, size_t row) {
+  if constexpr (kQuadHalves == 1) return record;
+  auto* wide = reinterpret_cast<int32_t*>(scanScratch(2 * kTileRows * scan.recordBytes) +
+                                          2 * row * scan.recordBytes);
+  for (size_t quad = 0; quad < scan.layout.quads; quad += kLanes) {
+    Ints halves[2] = {};
+    store(halves, toQuads(load<Bytes>(record + 4 * quad)));
+    for (size_t lane = 0; lane < kLanes; ++lane) {
+      wide[2 * (quad + lane)] = halves[0][lane];
+      wide[2 * (quad + lane) + 1] = halves[1][lane];
+    }
+  }
+  return reinterpret_cast<const uint8_t*>(wide);
+}
+
+NBNN_INLINE Quads splatQuad(const uint8_t* query, size_t quad) {
+  const uint8_t* bytes = query + 4 * kQuadHalves * quad;
+  if constexpr (kQuadHalves == 1) return toQuads((Bytes)splat<Ints>(load<int32_t>(bytes)));
+  const Ints halves[2] = {splat<Ints>(load<int32_t>(bytes)), splat<Ints>(load<int32_t>(bytes + 4))};
+  return load<Quads>(halves);
+}
+
 // A tile turns each sum into a score, which is higher for a nearer record, and compares it with the
 // query's bar. Only a query with a score above its bar has its ranks worked out.
 
@@ -151,7 +177,7 @@ NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* qu
       points[c] = toPoints(load<Bytes>(columnOf(scan, tile, c) + quad * kCacheLine));
     }
     NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
-      const Quads four = toQuads((Bytes)splat<Ints>(load<int32_t>(queries[r].record + 4 * quad)));
+      const Quads four = splatQuad(queries[r].record, quad);
       NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) sums[r][c] =
           dot(sums[r][c], points[c], four);
     }
@@ -185,6 +211,7 @@ void scanRows(const Scan& scan, std::span<const uint8_t> blocks, Collector* cons
   decltype(Scores::barOf(*collectors[0])) bars[Rows];
   NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
     queries[r] = collectors[r]->query;
+    queries[r].record = widened(scan, queries[r].record, r);
     bars[r] = Scores::barOf(*collectors[r]);
   }
   const size_t blockBytes = scan.layout.bytes;
