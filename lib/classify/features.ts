@@ -18,7 +18,7 @@ export interface Features {
 export interface FeatureExtractor {
   /** Kept in the model file, and checked on loading. Change it when the descriptors change. */
   name: string;
-  /** Gets upright RGB pixels of at most `maxSize` a side. Up to `threads` calls run at once. */
+  /** Gets upright RGB pixels of at most `maxSize` a side. Calls overlap unless `threads` is 1. */
   extract(pixels: Pixels): Features | Promise<Features>;
 }
 

@@ -2,7 +2,7 @@ import { NbnnError } from '../core/errors';
 import { checkOneOf, checkOptions, checkPath } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
 import { type Example, imageName, type ImageSource } from '../images/types';
-import { batchesOf } from './batches';
+import { batchesOf, collect } from './batches';
 import { decodingFor } from './methods';
 import type { ModelCore } from './model-core';
 import { readModel, type LoadModelOptions, writeModel } from './model-file';
@@ -88,10 +88,7 @@ export class Model {
     images: AnyIterable<ImageSource>,
     options: CallOptions = {},
   ): Promise<Prediction[]> {
-    const predictions: Prediction[] = [];
-    for await (const prediction of this.predictStream(images, options))
-      predictions.push(prediction);
-    return predictions;
+    return collect(this.predictStream(images, options));
   }
 
   /** Like `predict`, but yields each result in order as it is ready, and holds few images at a time. */
@@ -141,11 +138,7 @@ export class Model {
         (neighbours, i) =>
           neighbours && { neighbours, inTraining: this.#core.seen.has(pictures[i].fingerprint) },
       );
-    const results: ImageNeighbours[] = [];
-    for await (const result of this.#process(images, run, (error) => ({ error }), search)) {
-      results.push(result);
-    }
-    return results;
+    return collect(this.#process(images, run, (error) => ({ error }), search));
   }
 
   /** All that the vote of Local NBNN needs besides the neighbours, as plain data. */

@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { NbnnError, throwIfAborted } from '../core/errors';
 import { checkSignal, checkThreads, invalid } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
@@ -71,11 +72,17 @@ export class Run {
     this.#options.onProgress?.({ phase, done, total });
   }
 
-  /** Runs `work` on as many items at once as there are threads, and yields the results in order. */
+  /** Results leave in order, so with one item for each core a slow item would idle the rest. */
+  get #lookAhead(): number {
+    const hasAllCores = this.threads > 1 && this.threads >= availableParallelism();
+    return hasAllCores ? 2 * this.threads : this.threads;
+  }
+
+  /** Runs `work` on several items at once, and yields the results in order. */
   map<T, R>(
     items: Iterable<T> | AsyncIterable<T>,
     work: (item: T, index: number) => Promise<R>,
-    concurrency: number = this.threads,
+    concurrency: number = this.#lookAhead,
   ): AsyncGenerator<R> {
     return mapOrdered(items, work, { concurrency, signal: this.signal });
   }

@@ -49,7 +49,8 @@ export function sampleDescriptors(
   });
 }
 
-function gather(picks: { from: AnyDescriptors; rows: number[] }[]): AnyDescriptors {
+/** The chosen rows of several images, one after another. */
+export function gather(picks: { from: AnyDescriptors; rows: number[] }[]): AnyDescriptors {
   const { dimensions, descriptors: example } = picks[0].from;
   const count = sum(picks.map(({ rows }) => rows.length));
   const descriptors = new (example instanceof Uint8Array ? Uint8Array : Float32Array)(

@@ -23,7 +23,7 @@ export interface Settings {
   binSizes?: number[];
   /** `l2` is plain SIFT, `root` is RootSIFT. */
   normalize?: (typeof NORMALIZATIONS)[number];
-  /** Whether an image also matches its mirror image. */
+  /** Whether the mirror image of each training image is learned too. */
   mirror?: boolean;
   /** How much a descriptor's place in the image counts, in x and y. 0 turns it off. */
   position?: [x: number, y: number];
@@ -113,13 +113,17 @@ export const SETTINGS: { readonly [Name in SettingName]-?: Setting<Required<Sett
       ),
   },
   normalize: choice(NORMALIZATIONS, 'plain SIFT or RootSIFT'),
-  mirror: { kind: 'switch', help: 'let images match their mirror images', check: checkBoolean },
+  mirror: {
+    kind: 'switch',
+    help: 'also learn the mirror image of each training image',
+    check: checkBoolean,
+  },
   position: {
     kind: 'numbers',
     placeholder: 'x[,y]',
     help: "weight of a descriptor's place in the image; 0 turns it off",
     check(name, value) {
-      const [x, y = x] = listOf(name, value, 2).map((weight) => checkNumber(name, weight, 0, 100));
+      const [x, y = x] = listOf(name, value, 2).map((weight) => checkNumber(name, weight, 0, 10));
       return [x, y];
     },
   },

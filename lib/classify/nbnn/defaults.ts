@@ -7,6 +7,9 @@ import { type SettingName, type Settings, SIFT_SETTING_NAMES } from '../settings
 export type NbnnSettings = Required<Pick<Settings, (typeof REQUIRED)[number]>> &
   Pick<Settings, 'k' | 'trees' | 'checks'>;
 
+/** The settings of a Local NBNN model. */
+export type LocalSettings = NbnnSettings & { k: number };
+
 const REQUIRED = [
   'seed',
   'maxSize',
@@ -28,21 +31,34 @@ export const NBNN_SETTING_NAMES: readonly SettingName[] = [
   'checks',
 ];
 
-const DEFAULTS: NbnnSettings = {
+/** What training chooses among. The first of each is used when it cannot tell. */
+export const CANDIDATES: { [Name in 'position' | 'normalize' | 'k']: LocalSettings[Name][] } = {
+  // Scenes keep their order from top to bottom, framed objects their place, and textures neither.
+  position: [
+    [0.4, 0.7],
+    [1.2, 1.2],
+    [0, 0],
+  ],
+  normalize: ['root', 'l2'],
+  k: [20, 10, 5],
+};
+
+const DEFAULTS: LocalSettings = {
   seed: 0,
   maxSize: DEFAULT_MAX_SIZE,
-  step: 6,
+  step: 8,
   queryStep: 10,
-  binSizes: [4, 6, 9],
-  normalize: 'l2',
+  binSizes: [6, 10, 16],
+  normalize: CANDIDATES.normalize[0],
   mirror: false,
-  position: [1.6, 1.6],
+  position: CANDIDATES.position[0],
   index: 'ivf',
+  k: CANDIDATES.k[0],
 };
 
 /** Fills in what the caller left open. */
-export function withDefaults(given: Settings, overrides: Partial<NbnnSettings> = {}): NbnnSettings {
-  return { ...DEFAULTS, ...overrides, ...(given.step && { queryStep: given.step }), ...given };
+export function withDefaults(given: Settings): LocalSettings {
+  return { ...DEFAULTS, queryStep: given.step ?? DEFAULTS.queryStep, ...given };
 }
 
 /** Refuses settings from a file that leave something open. */

@@ -1,52 +1,78 @@
 // How both NBNN methods turn images into points.
+import { siftMinSize, type SiftSettings } from '../../images/describe';
+import { collect } from '../batches';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import type { TrainingSet } from '../training-set';
 import type { NbnnSettings } from './defaults';
 import type { Embedding, Points } from './embedding';
 
+/** Only patches with next to no contrast are dropped: sky and plain walls tell scenes apart. */
+const CONTRAST_THRESHOLD = 0.001;
 /** Queries that share an index cell share its memory traffic, so a batch should be large. */
-const NEIGHBOURS_PER_BATCH = 1_500_000;
+const NEIGHBOURS_PER_BATCH = 2_000_000;
 const MOST_PICTURES = 64;
 
+/** The settings of dense SIFT at a step. Only training images are mirrored. */
+export function siftOf(
+  { binSizes, normalize }: NbnnSettings,
+  step: number,
+  mirror: boolean = false,
+): SiftSettings {
+  return { step, binSizes, normalize, mirror, threshold: CONTRAST_THRESHOLD };
+}
+
+function mostPatches({ binSizes, maxSize }: NbnnSettings, step: number): number {
+  return binSizes.length * Math.ceil(Math.max(maxSize, siftMinSize(binSizes)) / step) ** 2;
+}
+
+/** The most points that so many training images can have. Of the caller's features it is unknown. */
+export function capacityFor(images: number, settings: NbnnSettings, run: Run): number | undefined {
+  if (run.features) return undefined;
+  return images * mostPatches(settings, settings.step) * (settings.mirror ? 2 : 1);
+}
+
 /** How many pictures are searched together. */
-export function picturesPerBatch(
+export function picturesPerBatch(settings: NbnnSettings): number {
+  const neighbours = mostPatches(settings, settings.queryStep) * ((settings.k ?? 1) + 1);
+  return Math.min(MOST_PICTURES, Math.ceil(NEIGHBOURS_PER_BATCH / neighbours));
+}
+
+async function embed(
+  picture: Picture,
+  sift: SiftSettings,
   embedding: Embedding,
-  { queryStep, mirror, k = 10 }: NbnnSettings,
-): number {
-  const points = (embedding.mostPoints(queryStep) ?? 1000) * (mirror ? 2 : 1);
-  return Math.min(MOST_PICTURES, Math.ceil(NEIGHBOURS_PER_BATCH / (points * (k + 1))));
+  run: Run,
+): Promise<Points> {
+  if (embedding.projection) return run.describe(picture, sift, embedding.projection);
+  return embedding.place(await run.describe(picture, sift));
 }
 
 /** The points of training images. One without any is skipped. */
 export function embedTraining(
   set: TrainingSet,
   embedding: Embedding,
-  { step }: NbnnSettings,
+  settings: NbnnSettings,
   run: Run,
   subset?: readonly number[],
 ): AsyncGenerator<{ index: number; value: Points }> {
-  const embed = async (picture: Picture): Promise<Points | undefined> => {
-    const points = await embedding.embed(picture, { step, mirror: false }, run);
+  const sift = siftOf(settings, settings.step, settings.mirror);
+  const work = async (picture: Picture): Promise<Points | undefined> => {
+    const points = await embed(picture, sift, embedding, run);
     return points.count > 0 ? points : undefined;
   };
-  return set.map('describing images', embed, subset);
+  return set.map('describing images', work, subset);
 }
 
 /** The points of pictures to classify. */
-export async function embedQueries(
+export function embedQueries(
   pictures: Picture[],
   embedding: Embedding,
-  { queryStep: step, mirror }: NbnnSettings,
+  settings: NbnnSettings,
   run: Run,
 ): Promise<Points[]> {
-  const images: Points[] = [];
-  for await (const points of run.map(pictures, (picture) =>
-    embedding.embed(picture, { step, mirror }, run),
-  )) {
-    images.push(points);
-  }
-  return images;
+  const sift = siftOf(settings, settings.queryStep);
+  return collect(run.map(pictures, (picture) => embed(picture, sift, embedding, run)));
 }
 
 /** The classes of a set that are among the first `knownCount`, or have an image that was used. */

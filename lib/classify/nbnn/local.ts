@@ -8,17 +8,15 @@ import type { Settings } from '../settings';
 import { argmax, sum } from '../statistics';
 import type { TrainingSet } from '../training-set';
 import type { Classifier, ClassVotes, Learned, Method, StoredModel } from '../types';
-import { decoding, NBNN_SETTING_NAMES, type NbnnSettings, requireAll } from './defaults';
+import { decoding, NBNN_SETTING_NAMES, type LocalSettings, requireAll } from './defaults';
 import { type Embedding, loadEmbedding } from './embedding';
-import { embedQueries, embedTraining, keepUsed, picturesPerBatch } from './images';
+import { capacityFor, embedQueries, embedTraining, keepUsed, picturesPerBatch } from './images';
 import { Owners, type Span } from './owners';
 import { createIndex, loadIndex, Staging } from './points-index';
 import { findNeighbours } from './search';
 import { checkShard } from './shards';
 import { tune } from './tune';
 import { type Ballot, castVotes, localScores, type Neighbours } from './vote';
-
-type LocalSettings = NbnnSettings & { k: number };
 
 /** One index over the descriptors of all classes. */
 class LocalNbnn implements Classifier {
@@ -38,7 +36,7 @@ class LocalNbnn implements Classifier {
   }
 
   get batchSize(): number {
-    return picturesPerBatch(this.embedding, this.settings);
+    return picturesPerBatch(this.settings);
   }
 
   async neighbours(
@@ -112,8 +110,7 @@ class LocalNbnn implements Classifier {
     subset?: number[],
   ): Promise<string[]> {
     const { embedding, settings } = this;
-    const most = embedding.mostPoints(settings.step);
-    const staging = new Staging(this.index, most && most * (subset?.length ?? set.size));
+    const staging = new Staging(this.index, capacityFor(subset?.length ?? set.size, settings, run));
     const spans: Span[] = [];
     try {
       for await (const { index, value } of embedTraining(set, embedding, settings, run, subset)) {

@@ -1,15 +1,25 @@
 import type { VectorIndex } from '../../search';
+import { collect } from '../batches';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import { checkSettings, type Settings } from '../settings';
 import { argmax, groupBy, mean } from '../statistics';
 import type { TrainingSet } from '../training-set';
 import type { Classifier, ClassVotes, Learned, Method } from '../types';
-import { decoding, NBNN_SETTING_NAMES, type NbnnSettings, requireAll } from './defaults';
+import {
+  CANDIDATES,
+  decoding,
+  NBNN_SETTING_NAMES,
+  type NbnnSettings,
+  requireAll,
+} from './defaults';
 import { type Embedding, loadEmbedding, type Points } from './embedding';
-import { embedQueries, embedTraining, keepUsed, picturesPerBatch } from './images';
+import { capacityFor, embedQueries, embedTraining, keepUsed, picturesPerBatch } from './images';
 import { createIndex, joinPoints, loadIndex, searchPoints, Staging } from './points-index';
 import { tune } from './tune';
+
+/** The distance to a class's nearest descriptor falls with about this power of their number. */
+const SIZE_ALLOWANCE = 0.09;
 
 /** One index for each class. */
 class PerClassNbnn implements Classifier {
@@ -20,7 +30,7 @@ class PerClassNbnn implements Classifier {
   ) {}
 
   get batchSize(): number {
-    return picturesPerBatch(this.embedding, this.settings);
+    return picturesPerBatch(this.settings);
   }
 
   /** An image's score for a class is minus the mean distance from its descriptors to that class. */
@@ -53,9 +63,7 @@ class PerClassNbnn implements Classifier {
     const inUse = { ...this.settings, ...settings };
     const [points] = await embedQueries([picture], this.embedding, inUse, run);
     if (points.count === 0) return undefined;
-    const rows: Float64Array[] = [];
-    for await (const distances of this.#distancesToClasses([points], inUse, run))
-      rows.push(distances);
+    const rows = await collect(this.#distancesToClasses([points], inUse, run));
     const classNumber = asked ?? argmax(rows.map((distances) => -mean(distances)));
     const votes = Float32Array.from(rows[classNumber], (distance, i) =>
       Math.max(0, mean(rows.map((distances) => distances[i])) - distance),
@@ -70,9 +78,11 @@ class PerClassNbnn implements Classifier {
     run: Run,
   ): AsyncGenerator<Float64Array> {
     const queries = joinPoints(images);
+    const typical = mean(this.indexes.map(({ size }) => size));
     for (const index of this.indexes) {
+      const scale = (index.size / typical) ** SIZE_ALLOWANCE / this.embedding.unit;
       const { distances } = await searchPoints(index, queries, 1, settings, run);
-      yield distances.map((distance) => distance / this.embedding.unit);
+      yield distances.map((distance) => distance * scale);
     }
   }
 
@@ -81,12 +91,13 @@ class PerClassNbnn implements Classifier {
     const indexes = set.labels.map(
       (_, number) => known[number] ?? createIndex(embedding, settings, run),
     );
-    const most = embedding.mostPoints(settings.step);
     const members = groupBy(set.classes, (number) => number);
     const stagings: Staging[] = [];
     try {
       indexes.forEach((index, number) =>
-        stagings.push(new Staging(index, most && most * (members.get(number)?.length ?? 0))),
+        stagings.push(
+          new Staging(index, capacityFor(members.get(number)?.length ?? 0, settings, run)),
+        ),
       );
       for await (const { index, value } of embedTraining(set, embedding, settings, run)) {
         stagings[set.classes[index]].push(value);
@@ -128,7 +139,7 @@ export const perClassNbnn: Method = {
   decoding,
 
   async train(set, given, run) {
-    const { settings, embedding } = await tune(set, { ...given, k: 10 }, run);
+    const { settings, embedding } = await tune(set, { ...given, k: CANDIDATES.k[0] }, run);
     const classifier = new PerClassNbnn(
       checkSettings(settings, ['seed', ...NBNN_SETTING_NAMES]) as NbnnSettings,
       embedding,

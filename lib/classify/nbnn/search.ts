@@ -1,6 +1,6 @@
 import type { VectorIndex } from '../../search';
 import type { Run } from '../run';
-import type { NbnnSettings } from './defaults';
+import type { LocalSettings } from './defaults';
 import type { Embedding, Points } from './embedding';
 import type { Owners } from './owners';
 import { joinPoints, searchPoints } from './points-index';
@@ -12,7 +12,7 @@ export async function findNeighbours(
   owners: Owners,
   { unit }: Embedding,
   images: readonly Points[],
-  settings: NbnnSettings & { k: number },
+  settings: LocalSettings,
   run: Run,
 ): Promise<Neighbours[]> {
   const width = settings.k + 1;

@@ -2,6 +2,9 @@ import { type Prediction, rank } from '../prediction';
 import { mean } from '../statistics';
 import type { Shard } from '../types';
 
+/** The votes that a class draws by chance grow with about this power of its size. */
+const SIZE_ALLOWANCE = 2 / 3;
+
 /** The nearest training descriptors of each descriptor of one image. */
 export interface Neighbours {
   /** The length of a row: k + 1. */
@@ -56,7 +59,9 @@ export function localScores(
   });
   const count = neighbours.distances.length / neighbours.width;
   const typical = mean(classSizes);
-  return totals.map((total, c) => total && (total / count) * Math.sqrt(typical / classSizes[c]));
+  return totals.map(
+    (total, c) => total && (total / count) * (typical / classSizes[c]) ** SIZE_ALLOWANCE,
+  );
 }
 
 /** The second half of Local NBNN: the vote. `model.neighbours` is the first. */

@@ -1,0 +1,152 @@
+// A small, coarse Local NBNN run inside the training images, on which settings are compared.
+import { Random } from '../../core/random';
+import { collect } from '../batches';
+import type { Picture } from '../picture';
+import type { Run } from '../run';
+import { type AnyDescriptors, gather } from '../sample-descriptors';
+import { groupBy, sum } from '../statistics';
+import type { TrainingSet } from '../training-set';
+import type { NbnnSettings } from './defaults';
+import { type Embedding, fitEmbedding, type Points } from './embedding';
+import { picturesPerBatch, siftOf } from './images';
+import { Owners } from './owners';
+import { createIndex, joinPoints } from './points-index';
+import { findNeighbours } from './search';
+import { localScores } from './vote';
+
+// These keep all rehearsals together cheaper than the training itself.
+const IMAGE_SHARE = 0.5;
+const MOST_IMAGES = 800;
+const STORED_COARSENESS = 2;
+const HELD_OUT_COARSENESS = 3;
+const CHECKS = 768;
+const FITTED_DESCRIPTORS = 4000;
+
+/** With fewer held-out images than this, chance would choose. */
+const LEAST_HELD_OUT = 8;
+/** Fewer classes with this many images each say more than all classes with two. */
+const ENOUGH_PER_CLASS = 12;
+
+/** The numbers of the images that are stored, and of those that are classified. */
+export interface Fold {
+  stored: number[];
+  heldOut: number[];
+}
+
+interface Described {
+  classNumber: number;
+  descriptors: AnyDescriptors;
+}
+
+/** Draws as many stored as held-out images from some classes, unless there are too few. */
+export function drawFold({ classes, size }: TrainingSet, seed: number): Fold | undefined {
+  const random = new Random(seed, size);
+  const groups = [...groupBy(classes.keys(), (image) => classes[image]).values()];
+  const eligible = random.shuffled(groups.filter((members) => members.length >= 2));
+  const budget = Math.min(MOST_IMAGES, IMAGE_SHARE * size);
+  const perClass = Math.max(budget / eligible.length, Math.min(ENOUGH_PER_CLASS, budget / 4));
+  const fold: Fold = { stored: [], heldOut: [] };
+  for (const members of eligible) {
+    if (2 * fold.stored.length >= budget) break;
+    const pairs = Math.floor(Math.min(members.length, perClass) / 2);
+    const drawn = random.shuffled(members);
+    fold.stored.push(...drawn.slice(0, pairs));
+    fold.heldOut.push(...drawn.slice(pairs, 2 * pairs));
+  }
+  return eligible.length >= 2 && fold.heldOut.length >= LEAST_HELD_OUT ? fold : undefined;
+}
+
+/** About `share` of the descriptors, spread over the image. */
+function thinned(from: AnyDescriptors, share: number, random: Random): AnyDescriptors {
+  const rows = random.shuffled(Array(from.count).keys()).slice(0, Math.ceil(share * from.count));
+  return gather([{ from, rows }]);
+}
+
+/** A fold's descriptors under one normalisation. */
+export class Rehearsal {
+  private constructor(
+    private readonly stored: Described[],
+    private readonly heldOut: Described[],
+    private readonly embedding: Embedding,
+    private readonly settings: NbnnSettings,
+    private readonly classCount: number,
+    private readonly run: Run,
+  ) {}
+
+  /** Gives `undefined` if the coarse grid finds no descriptors. */
+  static async prepare(
+    set: TrainingSet,
+    fold: Fold,
+    settings: NbnnSettings,
+    run: Run,
+  ): Promise<Rehearsal | undefined> {
+    const describe = async (images: number[], coarseness: number): Promise<Described[]> => {
+      const work = async (picture: Picture, index: number): Promise<Described> => {
+        const found = await run.describe(picture, siftOf(settings, coarseness * settings.step));
+        const descriptors = run.features
+          ? thinned(found, coarseness ** -2, new Random(settings.seed, index))
+          : found;
+        return { classNumber: set.classes[index], descriptors };
+      };
+      return (await collect(set.map('choosing settings', work, images))).map(({ value }) => value);
+    };
+    const stored = await describe(fold.stored, STORED_COARSENESS);
+    const heldOut = await describe(fold.heldOut, HELD_OUT_COARSENESS);
+    const total = sum(stored.map(({ descriptors }) => descriptors.count));
+    if (total === 0 || heldOut.length === 0) return undefined;
+
+    const random = new Random(settings.seed);
+    const picks = stored.map(({ descriptors: from }) => {
+      const length = Math.ceil(from.count * Math.min(1, FITTED_DESCRIPTORS / total));
+      return { from, rows: Array.from({ length }, () => random.below(from.count)) };
+    });
+    const embedding = await fitEmbedding(gather(picks), settings, run);
+    return new Rehearsal(stored, heldOut, embedding, settings, set.labels.length, run);
+  }
+
+  /** For each k, and each held-out image, one over the rank of its true class. */
+  async play(position: NbnnSettings['position'], ks: readonly number[]): Promise<number[][]> {
+    const { run } = this;
+    const embedding = this.embedding.at(position);
+    const settings = {
+      ...this.settings,
+      index: 'ivf' as const,
+      checks: CHECKS,
+      k: Math.max(...ks),
+    };
+    const place = (images: Described[]): Promise<Points[]> =>
+      collect(run.map(images, ({ descriptors }) => embedding.place(descriptors)));
+
+    using index = createIndex(embedding, settings, run);
+    await index.add(joinPoints(await place(this.stored)), undefined, { signal: run.signal });
+    const owners = new Owners(
+      this.stored.map(({ classNumber, descriptors: { count } }) => ({ count, classNumber })),
+    );
+    const classSizes = owners.classSizes(this.classCount);
+    const merits = ks.map((): number[] => []);
+    const batchSize = picturesPerBatch({
+      ...settings,
+      queryStep: HELD_OUT_COARSENESS * settings.step,
+    });
+    for (let first = 0; first < this.heldOut.length; first += batchSize) {
+      const batch = this.heldOut.slice(first, first + batchSize);
+      const found = await findNeighbours(
+        index,
+        owners,
+        embedding,
+        await place(batch),
+        settings,
+        run,
+      );
+      found.forEach((neighbours, i) => {
+        ks.forEach((k, which) => {
+          const scores = localScores(neighbours, classSizes, k);
+          merits[which].push(
+            1 / scores.filter((score) => score >= scores[batch[i].classNumber]).length,
+          );
+        });
+      });
+    }
+    return merits;
+  }
+}
