@@ -9,6 +9,7 @@ namespace {
 constexpr size_t kLeastForRadius = 10;
 
 constexpr size_t kRetriedTogether = 48;
+constexpr size_t kMostResults = size_t{1} << 28;
 
 using Neighbour = std::pair<double, uint32_t>;
 
@@ -221,8 +222,14 @@ std::vector<Neighbours> search(const Snapshot& snapshot, const Matrix& queries,
   const BatchSearch batch(snapshot, request);
   const size_t grain = batchGrain(queries.count(), batch.bytesPerQuery(), job);
   std::vector<Neighbours> parts(divideUp(queries.count(), grain));
+  std::atomic<size_t> results = 0;
   parallelRanges(job, queries.count(), grain, [&](size_t first, size_t end) {
     parts[first / grain] = batch.run(queries.slice(first, end - first), job);
+    // Under a radius, nobody knows the number beforehand.
+    if ((results += parts[first / grain].slots.size()) > kMostResults) {
+      throw Error("LIMIT_EXCEEDED", "The radius gives more than " + std::to_string(kMostResults) +
+                                        " results: split the batch");
+    }
   });
   return parts;
 }
