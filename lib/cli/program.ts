@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { fileError, NbnnError } from '../core/errors';
+import { addBenchCommand } from './commands/bench';
 import { addEvaluateCommand } from './commands/evaluate';
 import { addPredictCommand } from './commands/predict';
 import { addShardCommand } from './commands/shard';
@@ -19,6 +20,7 @@ const COMMANDS = [
   addPredictCommand,
   addEvaluateCommand,
   addSweepCommand,
+  addBenchCommand,
   addWorkerCommand,
   addShardCommand,
 ];

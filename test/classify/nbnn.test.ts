@@ -62,11 +62,20 @@ describe('the NBNN votes, against the papers worked by brute force', () => {
               );
             });
           }
+          fc.pre(expected.some(Boolean));
           expectProportional(await scoresOf('local-nbnn', stored, query, k), expected);
         },
       ),
       { seed: 1, numRuns: 25 },
     ));
+
+  it('local-nbnn picks the class of more than k identical descriptors', async () => {
+    const stored = [
+      [0, 0],
+      [9, 9],
+    ].map((point) => Array(6).fill(point));
+    expect((await scoresOf('local-nbnn', stored, [[8, 8]], 2))[0].label).to.equal('1');
+  });
 
   it("nbnn sums each class's own nearest distances", () =>
     fc.assert(

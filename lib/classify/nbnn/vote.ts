@@ -4,6 +4,8 @@ import type { Shard } from '../types';
 
 /** The votes that a class draws by chance grow with about this power of its size. */
 const SIZE_ALLOWANCE = 2 / 3;
+/** Where more than k neighbours are equally near, nobody gains, but their classes should still win. */
+const TIE_BREAK = 1e-12;
 
 /** The nearest training descriptors of each descriptor of one image. */
 export interface Neighbours {
@@ -55,7 +57,7 @@ export function localScores(
 ): Float64Array {
   const totals = new Float64Array(classSizes.length);
   castVotes(neighbours, k, classSizes.length, (classNumber, gain) => {
-    totals[classNumber] += gain;
+    totals[classNumber] += gain + TIE_BREAK;
   });
   const count = neighbours.distances.length / neighbours.width;
   const typical = mean(classSizes);

@@ -1,8 +1,8 @@
 import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
+import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { QUERY_SETTING_NAMES } from '../../classify/settings';
-import type { AnyIterable } from '../../classify/training-set';
 import { counted } from '../../evaluate/wording';
 import { listImages } from '../../images/folder';
 import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
@@ -60,32 +60,33 @@ async function* withStandardInput(inputs: string[]): AsyncGenerator<string> {
   }
 }
 
-async function run(modelPath: string, inputs: string[], flags: Flags): Promise<void> {
-  const { output, resume = false } = flags;
-  if (inputs.length === 0)
-    throw usageError(
-      'Name the images or folders to classify, or - to read paths from standard input',
-    );
-  if (resume && output === undefined) throw usageError('--resume needs --output');
-  if (
-    output !== undefined &&
-    [modelPath, ...inputs].some((input) => resolve(input) === resolve(output))
-  ) {
+function checkCall(modelPath: string, inputs: string[], { output, resume }: Flags): void {
+  if (inputs.length === 0) {
+    throw usageError('Name the images or folders to classify, or - for paths on standard input');
+  }
+  if (output === undefined) {
+    if (resume) throw usageError('--resume needs --output');
+  } else if ([modelPath, ...inputs].some((input) => resolve(input) === resolve(output))) {
     throw usageError(`--output would overwrite the input ${output}`);
   }
+}
+
+async function run(modelPath: string, inputs: string[], flags: Flags): Promise<void> {
+  checkCall(modelPath, inputs, flags);
+  // In a long run V8 enlarges its young generation, where the Buffers of finished images then wait.
+  setFlagsFromString('--semi-space-growth-factor=1');
+  const { output, resume = false } = flags;
   await using model = await openPredictor(modelPath, flags);
   const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
   const report = reports && new reports.PredictionReport(model, { source: modelPath, signal });
-  const paths: AnyIterable<string> = inputs.includes('-')
-    ? withStandardInput(inputs)
-    : await listImages(inputs);
+  const paths = inputs.includes('-') ? withStandardInput(inputs) : await listImages(inputs);
   const format = await formatOf(flags, model.labels.length);
   const file = output === undefined ? undefined : await PredictionFile.open(output, format, resume);
   if (file?.resumed) note(`${output} holds ${counted(file.resumed, 'image')} already`);
   if (!file && format.header !== undefined) await print(format.header);
 
   const underWay: string[] = [];
-  let total = Array.isArray(paths) ? paths.length : undefined;
+  let total = 'length' in paths ? paths.length : undefined;
   async function* images(): AsyncGenerator<string> {
     for await (const path of paths) {
       if (file?.has(path)) {

@@ -1,0 +1,63 @@
+// Local NBNN beside one index for each class, at 256 classes and equal checks.
+import { timed } from '../../lib/bench/clock';
+import { loadModel, type Model, train, Workspace } from '../../lib/classify';
+import { groupBy } from '../../lib/classify/statistics';
+import { loadImageFolder } from '../../lib/images';
+import { cachedFile } from '../cache';
+import { dataPath } from '../scaling/common';
+import { cachePath, printTable, type Row, spread, times } from './common';
+
+const CLASSES = 256;
+const PER_CLASS = 10;
+const CHECKS = [1024, 8192];
+const TIMED_IMAGES = { local: 128, perClass: 6 };
+
+export const classes: Row = async () => {
+  // Caltech-101 has too few classes, so each is split into three. The rest are the test images.
+  const groups = [
+    ...groupBy(await loadImageFolder(dataPath('caltech101')), ({ label }) => label).values(),
+  ];
+  const examples = groups
+    .flatMap((members) => members.slice(0, 3 * PER_CLASS))
+    .map(({ image }, at) => ({ image, label: `${Math.floor(at / PER_CLASS)}` }))
+    .slice(0, CLASSES * PER_CLASS);
+  const images = groups.flatMap((members) =>
+    members.slice(3 * PER_CLASS).map(({ image }) => image),
+  );
+  const workspace = new Workspace();
+  const open = async (method: string): Promise<Model> => {
+    const path = await cachedFile(cachePath(`${CLASSES}-classes.${method}`), async (partial) => {
+      using model = await train(examples, {
+        method,
+        position: 1.2,
+        normalize: 'root',
+        k: 10,
+        workspace,
+      });
+      await model.save(partial);
+    });
+    return loadModel(path, { threads: 1 });
+  };
+  const [local, perClass] = [await open('local-nbnn'), await open('nbnn')];
+
+  return async () => {
+    const rows = [['Checks', 'nbnn, ms an image', 'local-nbnn, ms an image', 'Ratio']];
+    for (const checks of CHECKS) {
+      const time = async (model: Model, count: number): Promise<number> =>
+        (1000 *
+          (await timed(() => model.with({ checks }).predict(spread(images, count)))).seconds) /
+        count;
+      const [slow, fast] = [
+        await time(perClass, TIMED_IMAGES.perClass),
+        await time(local, TIMED_IMAGES.local),
+      ];
+      rows.push([`${checks}`, slow.toFixed(0), fast.toFixed(1), times(slow / fast)]);
+    }
+    printTable(
+      `${CLASSES} classes of ${PER_CLASS} images, k = 10, from files to labels, one thread`,
+      rows,
+    );
+    local.dispose();
+    perClass.dispose();
+  };
+};
