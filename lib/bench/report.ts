@@ -1,8 +1,8 @@
-import { COLUMNS } from '../bench/columns';
-import { type Measurement, SINGLE_QUERIES } from '../bench/sweep';
-import type { Html } from './html';
-import { lineChart } from './line-chart';
-import { columns, note, page, section, table } from './page';
+import { COLUMNS } from './columns';
+import { type Measurement, SINGLE_QUERIES } from './sweep';
+import type { Html } from '../report/html';
+import { lineChart } from '../report/line-chart';
+import { columns, note, page, section, table } from '../report/page';
 
 function curves(
   title: string,
