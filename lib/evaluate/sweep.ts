@@ -37,6 +37,13 @@ export function isTimed(names: readonly string[]): boolean {
   return TIMED.some((name) => names.includes(name));
 }
 
+/** How to read the times of a sweep over these names. */
+export function timingNote(names: readonly string[]): string {
+  return isTimed(names)
+    ? 'Testing is timed from the image files to the labels.'
+    : 'Work that points share, such as descriptors, is timed with the first that needs it.';
+}
+
 /** A name as the command line spells it. */
 export function sweepFlag(name: SweepName): string {
   return name === 'classes' ? name : flagOf(name);

@@ -47,6 +47,7 @@ function heatMap(matrix: Confusion): Promise<Html> {
   const { labels } = matrix;
   const cells = filledCells(matrix);
   const size = Math.max(SMALLEST_CELL, Math.min(44, Math.floor(560 / labels.length)));
+  const roomy = size >= 22;
   const fontSize = Math.min(12, size - 1);
   const names = labels.map(shorten);
   const margin = 34 + 0.6 * fontSize * Math.max(...names.map((name) => name.length));
@@ -61,7 +62,7 @@ function heatMap(matrix: Confusion): Promise<Html> {
     round: false,
     labelAnchor: 'center' as const,
   };
-  const stripes = axis.domain.filter((at) => at % 2 === 1);
+  const stripes = axis.domain.filter((at) => !roomy && at % 2 === 1);
   const place = { x: 'column', y: 'row' };
   return renderPlot((plot) => ({
     width: side,
@@ -87,7 +88,7 @@ function heatMap(matrix: Confusion): Promise<Html> {
         title: ({ row, column, count, share }: Cell) =>
           `${labels[row]} → ${labels[column]}: ${count} (${percent(share)})`,
       }),
-      plot.text(size >= 22 ? cells : [], {
+      plot.text(roomy ? cells : [], {
         ...place,
         text: ({ share }: Cell) => (share < 0.005 ? '' : (100 * share).toFixed(0)),
         fill: ({ share }: Cell) => (share > 0.4 ? 'white' : 'black'),

@@ -39,6 +39,11 @@ const COLOURS = [
 
 const plainNumber = new Intl.NumberFormat('en', { maximumSignificantDigits: 6 });
 
+function show(value: number | string): string {
+  if (typeof value === 'string') return value;
+  return value > 0 && value < 1e-3 ? value.toExponential() : plainNumber.format(value);
+}
+
 /** The colour of a chart's series, by its place in the list. */
 export function seriesColour(at: number): string {
   return COLOURS[at % COLOURS.length] ?? 'currentColor';
@@ -54,8 +59,6 @@ function scale(axis: Axis): ScaleOptions {
 export function lineChartSvg({ x, y, series }: LineChart): Promise<Html> {
   const xs = series.flatMap(({ points }) => points.map((point) => point.x));
   const categories = xs.some((value) => typeof value === 'string');
-  const show = (value: number | string): string =>
-    typeof value === 'string' ? value : plainNumber.format(value);
   return renderPlot((plot) => ({
     width: 590,
     height: 350,

@@ -6,6 +6,7 @@ import {
   sweepFlag,
   type SweepName,
   type SweepPoint,
+  timingNote,
 } from '../evaluate/sweep';
 import { html } from './html';
 import { type Axis, type ChartPoint, type LineChart, lineChart } from './line-chart';
@@ -113,11 +114,7 @@ export async function writeSweepReport(
   );
   const numbers = section(
     'Points',
-    note(
-      isTimed(names)
-        ? 'Testing is timed from the image files to the labels.'
-        : 'Work that points share, such as descriptors, is timed with the first that needs it.',
-    ),
+    note(timingNote(names)),
     table<SweepPoint>(points, [
       { title: 'Method', cell: ({ method }) => html`<span class="name">${method}</span>` },
       { title: 'Value', cell: ({ values }) => describeValues(values), numeric: true },

@@ -7,6 +7,7 @@ import {
   sweep,
   sweepFlag,
   type SweepPoint,
+  timingNote,
   type Variations,
 } from '../../evaluate/sweep';
 import { partsPerClass } from '../../evaluate/sweep-classes';
@@ -112,7 +113,8 @@ function asText(points: SweepPoint[]): string {
     duration(point.seconds.train),
     `${millisecondsPerImage(point).toFixed(1)} ms`,
   ]);
-  return table([['Method', 'Value', 'Accuracy', 'Train', 'Per image'], ...rows]);
+  const heading = ['Method', 'Value', 'Accuracy', 'Train', 'Per image'];
+  return `${table([heading, ...rows])}\n\n${timingNote(Object.keys(points[0].values))}`;
 }
 
 async function run(folder: string, testFolder: string | undefined, flags: Flags): Promise<void> {
