@@ -10,12 +10,13 @@ namespace {
 
 constexpr size_t kMaxLevels = 4;
 constexpr size_t kPointsBetweenChecks = 16384;
-constexpr float kSmallestPosterior = 1e-6f;
+// Smaller ones are many, and together change next to nothing.
+constexpr float kSmallestPosterior = 1e-4f;
 
 size_t cellsBefore(size_t level) { return ((size_t{1} << 2 * level) - 1) / 3; }
 
 // Adds each cell of a grid to the cell that covers it in a grid of half the side.
-void addToParents(const std::vector<float>& cells, size_t side, std::vector<float>& parents) {
+void addToParents(std::span<const float> cells, size_t side, float* parents) {
   const size_t length = cells.size() / (side * side);
   for (size_t cell = 0; cell < side * side; ++cell) {
     const size_t parent = cell / side / 2 * (side / 2) + cell % side / 2;
@@ -53,8 +54,8 @@ std::vector<float> fisherVector(const Mixture& mixture, std::span<const float> p
     for (float& value : ofLevel) value *= scale;
     if (level == 0) return vector;
     Moments parents(mixture, side * side / 4);
-    addToParents(moments.masses, side, parents.masses);
-    addToParents(moments.sums, side, parents.sums);
+    addToParents(moments.masses, side, parents.masses.data());
+    addToParents(moments.sums.readAll(), side, parents.sums.data());
     moments = std::move(parents);
   }
 }

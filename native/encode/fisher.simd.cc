@@ -22,7 +22,7 @@ float finish(const Mixture& mixture, const Moments& moments, size_t cell, float*
   float total = 0;
   for (size_t k = 0; k < size; ++k) {
     const float mass = moments.masses[cell * size + k];
-    const float* sums = &moments.sums[(cell * size + k) * 2 * length];
+    const float* sums = moments.sums.address((cell * size + k) * 2 * length);
     const float scaleOfU = 1 / std::sqrt(mixture.weights[k]);
     const float scaleOfV = 1 / std::sqrt(2 * mixture.weights[k]);
     Floats squaresOfU{}, squaresOfV{};

@@ -49,7 +49,8 @@ Expectation expectation(const Mixture& mixture, const Table& points, const Job& 
   require(points.dimensions() == dimensions, "the points do not match the mixture");
 
   const size_t grain = std::max(kMinPartSize, divideUp(points.count(), kMaxParts));
-  std::vector<Moments> parts(divideUp(points.count(), grain), Moments(mixture, 1));
+  std::vector<Moments> parts;
+  while (parts.size() * grain < points.count()) parts.emplace_back(mixture, 1);
   parallelRanges(job, points.count(), grain, [&](size_t first, size_t end) {
     gmmKernels().accumulate(mixture, {points.row(first), end - first, points.stride(), nullptr},
                             0.01f / size, parts[first / grain]);
@@ -60,7 +61,7 @@ Expectation expectation(const Mixture& mixture, const Table& points, const Job& 
   for (const Moments& part : parts) {
     total.logLikelihood += part.logLikelihood;
     for (size_t k = 0; k < size; ++k) {
-      const float* sums = &part.sums[k * 2 * mixture.paddedDimensions];
+      const float* sums = part.sums.address(k * 2 * mixture.paddedDimensions);
       total.masses[k] += part.masses[k];
       for (size_t d = 0; d < dimensions; ++d) {
         total.first[k * dimensions + d] += sums[d];

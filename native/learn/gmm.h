@@ -36,7 +36,7 @@ struct Moments {
   Moments(const Mixture& mixture, size_t cells);
 
   std::vector<float> masses;  // Σ q
-  std::vector<float> sums;    // Σ q(x − μ), then Σ q(x − μ)², each of paddedDimensions
+  Buffer<float> sums;         // Σ q(x − μ), then Σ q(x − μ)², each of paddedDimensions
   double logLikelihood = 0;
 };
 

@@ -61,23 +61,29 @@ NBNN_INLINE void addPoint(const float* point, const float* mean, size_t length, 
 void accumulate(const Mixture& mixture, const PointRange& points, float threshold,
                 Moments& moments) {
   const size_t length = mixture.paddedDimensions, width = mixture.paddedSize;
+  const size_t dimensions = mixture.dimensions;
   Buffer<float> scratch(kBatch * (2 * length + width));
   float* powers = scratch.data();
   float* shares = powers + kBatch * 2 * length;
   Softmax softmax[kBatch];
+  const float* means = mixture.means.address(0);
+  float* masses = moments.masses.data();
+  float* sums = moments.sums.data();
 
   for (size_t start = 0; start < points.count; start += kBatch) {
     const size_t count = min(kBatch, points.count - start);
     for (size_t i = 0; i < count; ++i) {
       const float* point = points.values + (start + i) * points.stride;
       float* row = powers + i * 2 * length;
-      for (size_t d = 0; d < mixture.dimensions; ++d) {
-        row[d] = point[d];
-        row[length + d] = point[d] * point[d];
+      size_t d = 0;
+      for (; d + kLanes <= dimensions; d += kLanes) store(row + d, load<Floats>(point + d));
+      for (; d < dimensions; ++d) row[d] = point[d];
+      for (d = 0; d < length; d += kLanes) {
+        store(row + length + d, load<Floats>(row + d) * load<Floats>(row + d));
       }
     }
     matrixKernels().multiply({.rows = count,
-                              .depth = length + mixture.dimensions,
+                              .depth = length + dimensions,
                               .columns = width,
                               .left = powers,
                               .leftRowStride = 2 * length,
@@ -102,9 +108,9 @@ void accumulate(const Mixture& mixture, const PointRange& points, float threshol
         for (; bits != 0; bits &= bits - 1) {
           const size_t k = group + std::countr_zero(bits);
           const float posterior = ofPoint[k] / total;
-          moments.masses[firstSlot + k] += posterior;
-          addPoint(powers + i * 2 * length, mixture.means.address(k * length), length, posterior,
-                   &moments.sums[(firstSlot + k) * 2 * length]);
+          masses[firstSlot + k] += posterior;
+          addPoint(powers + i * 2 * length, means + k * length, length, posterior,
+                   sums + (firstSlot + k) * 2 * length);
         }
       }
     }

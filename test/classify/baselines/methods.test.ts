@@ -63,7 +63,7 @@ describe('histograms of words', () => {
   });
 
   it('share a descriptor by distance, at any scale', () => {
-    const kernel = [1, 2, 4, 6].map((distance) => Math.exp(-distance));
+    const kernel = [1, 2, 4, 6].map((distance) => Math.exp((-10 * distance) / 6));
     const wanted = kernel.map((value) => value / sum(kernel));
     const shares = sharesOf(Float64Array.of(1, 2, 4, 6, 100, 200, 400, 600, 0, 0, 0, 0), 4);
     expect(largestDifference(shares, [...wanted, ...wanted, 0.25, 0.25, 0.25, 0.25])).to.be.below(

@@ -48,7 +48,7 @@ export function fisherGradient(mixture: Mixture, points: number[][]): number[] {
   const gradient = Array<number>(2 * means.length).fill(0);
   for (const point of points) {
     posteriors(mixture, point).shares.forEach((q, k) => {
-      for (let d = 0, i = k * point.length; q >= 1e-6 && d < point.length; d++, i++) {
+      for (let d = 0, i = k * point.length; q > 1e-4 && d < point.length; d++, i++) {
         const z = (point[d] - means[i]) / Math.sqrt(variances[i]);
         gradient[i] += (q * z) / (points.length * Math.sqrt(weights[k]));
         gradient[means.length + i] +=

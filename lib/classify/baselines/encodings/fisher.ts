@@ -1,20 +1,14 @@
-import { SIFT_DIMENSIONS } from '../../../images/describe';
 import { project, projectedDimensions, type Projection } from '../../../images/project';
+import type { Descriptors } from '../../../images/types';
 import { native, runJob } from '../../../native';
-import { kmeans, principalAxes } from '../../../search/internal';
+import { kmeans } from '../../../search/internal';
 import type { Run } from '../../run';
-import type { AnyDescriptors } from '../../sample-descriptors';
 import { Table } from '../table';
 import type { Encoder, Encoding, FullSettings } from '../types';
 import { decoding, learnFromSample, SIFT_DEFAULTS, siftOf } from './descriptors';
 import { fitMixture, type Mixture, type MixtureOptions, openMixture } from './mixture';
 import { cellCount, cellsAt } from './pyramid';
-
-/** With the two of position, a descriptor then fills whole registers. */
-const AXES = 62;
-
-/** Each axis is divided by its variance to this power: 0.5 would whiten fully. */
-const WHITENING = 0.35;
+import { AXES, learnWhitening, loadWhitening, type Whitening } from './whitening';
 
 const KMEANS_ITERATIONS = 5;
 
@@ -27,12 +21,6 @@ const EM: MixtureOptions = { varianceFloor: 2e-5, maxIterations: 30, tolerance: 
  */
 const SLACK = 1.25;
 
-/** Descriptors lose `mean`, are multiplied by `matrix`, and are then modelled by the mixture. */
-interface Codebook extends Mixture {
-  mean: Float32Array;
-  matrix: Float32Array;
-}
-
 /** How an image's descriptors pull at the means and variances of a mixture of Gaussians. */
 export const fisher: Encoding = {
   name: 'fisher',
@@ -44,76 +32,51 @@ export const fisher: Encoding = {
   maxDimensions: ({ words, pyramid }) => 2 * words * (AXES + 2) * cellCount(pyramid),
 
   async fit(set, settings, run) {
-    const key = ['fisher', settings.words, settings.position];
-    const learn = (sample: AnyDescriptors): Promise<Codebook> =>
-      learnCodebook(sample, settings, run);
-    return encoderOf(await learnFromSample(key, set, settings, run, learn), settings);
+    const projection = projectionOf(await learnWhitening(set, settings, run), settings);
+    const key = ['mixture', settings.words, settings.position];
+    const mixture = await learnFromSample(key, set, settings, run, async (sample) =>
+      learnMixture(await project(sample, projection), settings, run),
+    );
+    return encoderOf(projection, mixture, settings);
   },
 
   load(stored, settings) {
-    const read = (name: keyof Codebook, length: number): Float32Array =>
-      stored.array(name, Float32Array, length);
-    const mean = read('mean', stored.featureDimensions ?? SIFT_DIMENSIONS);
-    const matrix = read('matrix', Math.min(AXES, mean.length) * mean.length);
-    const values = settings.words * projectedDimensions(projectionOf({ mean, matrix }, settings));
-    const weights = read('weights', settings.words);
-    const [means, variances] = [read('means', values), read('variances', values)];
-    return encoderOf({ mean, matrix, weights, means, variances }, settings);
+    const projection = projectionOf(loadWhitening(stored), settings);
+    const values = settings.words * projectedDimensions(projection);
+    const weights = stored.array('weights', Float32Array, settings.words);
+    const means = stored.array('means', Float32Array, values);
+    const variances = stored.array('variances', Float32Array, values);
+    return encoderOf(projection, { weights, means, variances }, settings);
   },
 };
 
-function projectionOf(
-  { mean, matrix }: Pick<Codebook, 'mean' | 'matrix'>,
-  { position }: FullSettings,
-): Projection<'float32'> {
-  // Descriptors of a few values would lose too much with their length.
-  const length = mean.length >= AXES ? 1 : undefined;
+function projectionOf(whitening: Whitening, { position }: FullSettings): Projection<'float32'> {
   const placed = position.some((weight) => weight > 0);
-  return { mean, matrix, length, position: placed ? position : undefined, output: 'float32' };
+  return { ...whitening, position: placed ? position : undefined, output: 'float32' };
 }
 
-async function learnCodebook(
-  sample: AnyDescriptors,
-  settings: FullSettings,
+async function learnMixture(
+  { descriptors, dimensions, count }: Descriptors<Float32Array>,
+  { words, seed }: FullSettings,
   run: Run,
-): Promise<Codebook> {
-  const options = { seed: settings.seed, threads: run.threads, signal: run.signal };
-  const axisCount = Math.min(AXES, sample.dimensions);
-  const { mean, axes, variances } = await principalAxes(
-    sample.descriptors,
-    sample.dimensions,
-    axisCount,
-    options,
-  );
-  // Few or plain images leave axes without variance, which must not be blown up.
-  const scales = Float64Array.from(
-    variances,
-    (variance) => (Math.max(variance, variances[0] / 1000) || 1) ** -WHITENING,
-  );
-  const spread =
-    Math.sqrt(scales.reduce((total, scale, i) => total + scale ** 2 * variances[i], 0)) || 1;
-  const matrix = axes.map((value, i) => (value * scales[Math.floor(i / mean.length)]) / spread);
-
-  const { descriptors, dimensions, count } = await project(
-    sample,
-    projectionOf({ mean, matrix }, settings),
-  );
-  const { centroids } = await kmeans(descriptors, dimensions, Math.min(settings.words, count), {
-    ...options,
-    iterations: KMEANS_ITERATIONS,
-  });
+): Promise<Mixture> {
+  const options = { iterations: KMEANS_ITERATIONS, seed, threads: run.threads, signal: run.signal };
+  const { centroids } = await kmeans(descriptors, dimensions, Math.min(words, count), options);
   using points = Table.of(descriptors, dimensions);
   const mixture = await fitMixture(points, centroids, EM, run);
-  return { mean, matrix, ...mixture, variances: mixture.variances.map((value) => value * SLACK) };
+  return { ...mixture, variances: mixture.variances.map((variance) => variance * SLACK) };
 }
 
-function encoderOf(codebook: Codebook, settings: FullSettings): Encoder {
-  const mixture = openMixture(codebook);
-  const projection = projectionOf(codebook, settings);
+function encoderOf(
+  projection: Projection<'float32'>,
+  mixture: Mixture,
+  settings: FullSettings,
+): Encoder {
+  const handle = openMixture(mixture);
   const levels = settings.pyramid;
   return {
-    words: codebook.weights.length,
-    dimensions: 2 * codebook.means.length * cellCount(levels),
+    words: mixture.weights.length,
+    dimensions: 2 * mixture.means.length * cellCount(levels),
     async encode(picture, step, run) {
       const { count, descriptors, positions } = await run.describe(
         picture,
@@ -122,9 +85,9 @@ function encoderOf(codebook: Codebook, settings: FullSettings): Encoder {
       );
       if (count === 0) return undefined;
       const cells = cellsAt(levels, positions);
-      return runJob(run, (job) => native().fisherVector(mixture, descriptors, cells, levels, job));
+      return runJob(run, (job) => native().fisherVector(handle, descriptors, cells, levels, job));
     },
-    save: () => ({ arrays: { ...codebook } }),
-    dispose: () => native().release(mixture),
+    save: () => ({ arrays: { mean: projection.mean, matrix: projection.matrix, ...mixture } }),
+    dispose: () => native().release(handle),
   };
 }

@@ -1,24 +1,19 @@
-import { SIFT_DIMENSIONS } from '../../../images/describe';
+import { project, projectedDimensions, type Projection } from '../../../images/project';
 import type { Kernel } from '../../../native';
 import { VectorIndex } from '../../../search';
 import { kmeans } from '../../../search/internal';
 import type { Run } from '../../run';
-import type { AnyDescriptors } from '../../sample-descriptors';
 import type { Settings } from '../../settings';
 import type { TrainingSet } from '../../training-set';
 import type { Encoder, Encoding, FullSettings } from '../types';
 import { decoding, learnFromSample, SIFT_DEFAULTS, siftOf } from './descriptors';
 import { cellCount, cellsAt, cellsBefore, levelWeight } from './pyramid';
+import { learnWhitening, loadWhitening, type Whitening } from './whitening';
 
 const KMEANS_ITERATIONS = 15;
 
 /** How quickly a word's share of a descriptor falls as it lies further away. */
-const SHARPNESS = 6;
-
-interface Words {
-  words: Uint8Array | Float32Array;
-  dimensions: number;
-}
+const SHARPNESS = 10;
 
 /** What tells the encodings that count words apart. */
 interface Counting {
@@ -53,7 +48,7 @@ export const soft = histograms(
 export const spm = histograms(
   'spm',
   'a spatial pyramid of words',
-  { words: 400, pyramid: 2 },
+  { words: 1000, pyramid: 2, step: 5 },
   {
     nearestWords: 1,
     kernel: 'intersection',
@@ -74,56 +69,62 @@ function histograms(
     takesFeatures: true,
     decoding,
     maxDimensions: ({ words, pyramid }) => words * cellCount(pyramid),
-    fit: async (set, settings, run) =>
-      encoderOf(await learnVocabulary(set, settings, run), counting, settings),
+    async fit(set, settings, run) {
+      const whitening = await learnWhitening(set, settings, run);
+      const vocabulary = await learnVocabulary(inBytes(whitening), set, settings, run);
+      return encoderOf(whitening, vocabulary, counting, settings);
+    },
     load(stored, settings) {
-      const vocabulary = stored.index('vocabulary', stored.featureDimensions ?? SIFT_DIMENSIONS);
+      const whitening = loadWhitening(stored);
+      const vocabulary = stored.index('vocabulary', projectedDimensions(inBytes(whitening)));
       if (vocabulary.size !== settings.words)
         throw stored.damaged('its vocabulary has the wrong size');
-      return encoderOf(vocabulary, counting, settings);
+      return encoderOf(whitening, vocabulary, counting, settings);
     },
   };
 }
 
+/** Bytes are searched several times faster than floats. The scale leaves room for 3 deviations. */
+function inBytes({ mean, matrix, length }: Whitening): Projection<'int8'> {
+  if (length) return { mean, matrix, length: 200, output: 'int8' };
+  return { mean, matrix: matrix.map((value) => 40 * value), output: 'int8' };
+}
+
 async function learnVocabulary(
+  projection: Projection<'int8'>,
   set: TrainingSet,
   settings: FullSettings,
   run: Run,
 ): Promise<VectorIndex<number>> {
   const { threads, signal } = run;
-  const cluster = async ({ descriptors, dimensions, count }: AnyDescriptors): Promise<Words> => {
-    run.progress('learning the vocabulary', 0, 1);
-    const options = { iterations: KMEANS_ITERATIONS, seed: settings.seed, threads, signal };
-    const { centroids } = await kmeans(
-      descriptors,
-      dimensions,
-      Math.min(settings.words, count),
-      options,
-    );
-    run.progress('learning the vocabulary', 1, 1);
-    // Bytes are searched several times faster than floats.
-    const words =
-      descriptors instanceof Uint8Array ? Uint8Array.from(centroids, Math.round) : centroids;
-    return { words, dimensions };
-  };
-  const { words, dimensions } = await learnFromSample(
-    ['vocabulary', settings.words],
+  const { words, seed } = settings;
+  const dimensions = projectedDimensions(projection);
+  const centres = await learnFromSample(
+    ['vocabulary', words],
     set,
     settings,
     run,
-    cluster,
+    async (sample) => {
+      run.progress('learning the vocabulary', 0, 1);
+      const { descriptors, count } = await project(sample, projection);
+      const options = { iterations: KMEANS_ITERATIONS, seed, threads, signal };
+      const { centroids } = await kmeans(descriptors, dimensions, Math.min(words, count), options);
+      run.progress('learning the vocabulary', 1, 1);
+      return Int8Array.from(centroids, Math.round);
+    },
   );
-  const dtype = words instanceof Uint8Array ? 'uint8' : 'float32';
-  const vocabulary = new VectorIndex<number>({ dimensions, dtype, type: 'flat', threads });
-  await vocabulary.add(words);
+  const vocabulary = new VectorIndex<number>({ dimensions, dtype: 'int8', type: 'flat', threads });
+  await vocabulary.add(centres);
   return vocabulary;
 }
 
 function encoderOf(
+  whitening: Whitening,
   vocabulary: VectorIndex<number>,
   counting: Counting,
   settings: FullSettings,
 ): Encoder {
+  const projection = inBytes(whitening);
   const words = vocabulary.size;
   const levels = settings.pyramid;
   const k = Math.min(counting.nearestWords, words);
@@ -131,7 +132,11 @@ function encoderOf(
     words,
     dimensions: words * cellCount(levels),
     async encode(picture, step, run) {
-      const { count, descriptors, positions } = await run.describe(picture, siftOf(settings, step));
+      const { count, descriptors, positions } = await run.describe(
+        picture,
+        siftOf(settings, step),
+        projection,
+      );
       if (count === 0) return undefined;
       const { ids, distances } = await vocabulary.searchBatch(descriptors, k, {
         signal: run.signal,
@@ -140,7 +145,10 @@ function encoderOf(
       // Roots make the dot product Hellinger's kernel, which suits counts much better.
       return counting.kernel === 'linear' ? histogram.map(Math.sqrt) : histogram;
     },
-    save: () => ({ indexes: { vocabulary } }),
+    save: () => ({
+      arrays: { mean: whitening.mean, matrix: whitening.matrix },
+      indexes: { vocabulary },
+    }),
     dispose: () => vocabulary.dispose(),
   };
 }
