@@ -40,13 +40,13 @@ export const CANDIDATES: { [Name in 'position' | 'normalize' | 'k']: LocalSettin
     [0, 0],
   ],
   normalize: ['root', 'l2'],
-  k: [20, 10, 5],
+  k: [40, 20, 10],
 };
 
 const DEFAULTS: LocalSettings = {
   seed: 0,
   maxSize: DEFAULT_MAX_SIZE,
-  step: 8,
+  step: 6,
   queryStep: 10,
   binSizes: [6, 10, 16],
   normalize: CANDIDATES.normalize[0],

@@ -20,6 +20,8 @@ import { tune } from './tune';
 
 /** The distance to a class's nearest descriptor falls with about this power of their number. */
 const SIZE_ALLOWANCE = 0.09;
+/** Coarser than that of Local NBNN, since each descriptor is searched for in every class. */
+const QUERY_STEP = 14;
 
 /** One index for each class. */
 class PerClassNbnn implements Classifier {
@@ -139,7 +141,11 @@ export const perClassNbnn: Method = {
   decoding,
 
   async train(set, given, run) {
-    const { settings, embedding } = await tune(set, { ...given, k: CANDIDATES.k[0] }, run);
+    const { settings, embedding } = await tune(
+      set,
+      { queryStep: given.step ?? QUERY_STEP, ...given, k: CANDIDATES.k[0] },
+      run,
+    );
     const classifier = new PerClassNbnn(
       checkSettings(settings, ['seed', ...NBNN_SETTING_NAMES]) as NbnnSettings,
       embedding,

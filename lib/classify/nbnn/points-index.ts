@@ -9,9 +9,9 @@ import type { Embedding, Points } from './embedding';
 
 /** The default `checks` of each type, for an index of `size` points. */
 const DEFAULT_CHECKS: Record<NbnnSettings['index'], (size: number) => number> = {
-  ivf: (size) => 3 * Math.sqrt(size),
-  kdforest: (size) => 3 * Math.sqrt(size),
-  auto: (size) => 3 * Math.sqrt(size),
+  ivf: (size) => 4 * Math.sqrt(size),
+  kdforest: (size) => 6 * Math.sqrt(size),
+  auto: (size) => 4 * Math.sqrt(size),
   graph: () => 1500,
   flat: () => Infinity,
 };

@@ -17,8 +17,8 @@ import { localScores } from './vote';
 // These keep all rehearsals together cheaper than the training itself.
 const IMAGE_SHARE = 0.5;
 const MOST_IMAGES = 800;
-const STORED_COARSENESS = 2;
-const HELD_OUT_COARSENESS = 3;
+const STORED_COARSENESS = 3;
+const HELD_OUT_COARSENESS = 4;
 const CHECKS = 768;
 const FITTED_DESCRIPTORS = 4000;
 
