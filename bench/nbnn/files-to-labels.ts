@@ -67,7 +67,7 @@ export const filesToLabels: Row = async () => {
       split.train.length * (sift + buildSeconds / INDEXED_IMAGES) + split.test.length * peerImage;
 
     const training = await timed(() =>
-      train(split.train, { position: 1.2, normalize: 'root', k: 20, threads: 1 }),
+      train(split.train, { position: 1.2, normalize: 'root', k: 40, threads: 1 }),
     );
     using model = training.result;
     const testing = await timed(() => evaluate(model, split.test));

@@ -29,8 +29,9 @@ import {
   times,
 } from './common';
 
-// FLANN is slow, so both sides classify a sample of the test images, on a coarse grid.
+// FLANN is slow, so both sides classify a sample of the test images, on coarse grids.
 const TEST_IMAGES = 505;
+const STEP = 8;
 const QUERY_STEP = 20;
 const K = 20;
 const OUR_CHECKS = [512, 1024, 2048, 4096, 8192];
@@ -54,7 +55,7 @@ interface Quality {
   distance: number;
 }
 
-/** The default model's points of the training images and of the sample, as unsigned bytes for FLANN. */
+/** The model's points of the training images and of the sample, as unsigned bytes for FLANN. */
 async function caltechPoints(): Promise<CaltechPoints> {
   const split = await caltech();
   const run = new Run({ rereads: true });
@@ -63,7 +64,7 @@ async function caltechPoints(): Promise<CaltechPoints> {
   const training = await read(split.train);
   const { settings, embedding } = await tune(
     training,
-    { position: [1.2, 1.2], normalize: 'root', k: K },
+    { step: STEP, position: [1.2, 1.2], normalize: 'root', k: K },
     run,
   );
   const pointsOf = async (set: TrainingSet, step: number): Promise<PointSet> => {

@@ -12,7 +12,7 @@ export interface Cost {
 async function main(job: { images: number; threads: number; tuned: boolean }): Promise<void> {
   const { images, threads, tuned } = job;
   const examples = (await caltech()).train.slice(0, images);
-  const given = tuned ? {} : { position: 1.2, normalize: 'root' as const, k: 20 };
+  const given = tuned ? {} : { position: 1.2, normalize: 'root' as const, k: 40 };
   // Loads the libraries, which would count against the small run only.
   (await train([examples[0], examples[images - 1]], { threads })).dispose();
   const before = process.memoryUsage.rss();
