@@ -89,47 +89,37 @@ struct LossyScores {
   }
 };
 
-template <size_t Columns>
-NBNN_INLINE uint64_t lanesWithin(const Ints* ranks, Rank limit) {
-  uint64_t beyond = 0;
-  NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
-    beyond |= uint64_t{greaterBits(ranks[c], splat<Ints>(limit))} << (c * kLanes);
-  }
-  return ~beyond & (~uint64_t{0} >> (64 - Columns * kLanes));
-}
-
 template <typename Scores, size_t Columns>
 NBNN_INLINE void collect(const Scan& scan, const uint8_t* tile, const Ints* sums,
                          Collector& collector) {
-  Ints ranks[Columns];
+  Rank ranks[Columns * kLanes];
   uint32_t slots[Columns * kLanes];
   auto least = splat<Ints>(kNoLimit);
+  auto lastSlot = splat<Ints>(-1);
   NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
     const uint8_t* column = columnOf(scan, tile, c);
     const auto score = Scores::score(scan, column, collector.query, sums[c]);
     const auto slot = load<Ints>(column + scan.layout.slots);
-    ranks[c] =
+    const Ints rank =
         slot < 0 ? splat<Ints>(kNoLimit) : Scores::rank(scan, column, collector.query, score);
+    store(ranks + c * kLanes, rank);
     store(slots + c * kLanes, slot);
-    least = min(least, ranks[c]);
+    least = min(least, rank);
+    lastSlot = max(lastSlot, slot);
   }
+  requireIntact(greaterBits(lastSlot, splat<Ints>(static_cast<int32_t>(scan.slotCount - 1))) == 0,
+                "slot");
+
   Shortlist& list = collector.list;
   Rank limit = min(list.limit(), kNoLimit - 1);
   if (list.capacity() == 1 && scan.hidden.empty()) limit = min(limit, ~maxLanes(~least));
-
-  // A key that has been overtaken falls off the list by itself, so the lanes need only be checked
-  // again now and then.
-  for (uint64_t lanes = lanesWithin<Columns>(ranks, limit), taken = 1; lanes != 0; ++taken) {
-    const size_t lane = __builtin_ctzll(lanes);
-    lanes &= lanes - 1;
-    const uint32_t slot = slots[lane];
-    requireIntact(slot < scan.slotCount, "slot");
-    if (!scan.hidden.hides(slot)) {
-      const auto rank = load<Rank>(reinterpret_cast<const Rank*>(ranks) + lane);
-      insert(list, keyOf(rank, slot), scan.mayRepeat);
-    }
-    if (taken % 8 == 0) lanes &= lanesWithin<Columns>(ranks, list.limit());
+  uint64_t beyond = 0;
+  NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+    beyond |= uint64_t{greaterBits(load<Ints>(ranks + c * kLanes), splat<Ints>(limit))}
+              << (c * kLanes);
   }
+  const uint64_t lanes = ~beyond & (~uint64_t{0} >> (64 - Columns * kLanes));
+  if (lanes != 0) insertHits(scan, lanes, ranks, slots, list);
 }
 
 // Out of line, so that it takes no registers from the tile.
@@ -247,10 +237,6 @@ void scanBlocks(const Scan& scan, std::span<const uint8_t> blocks,
     }
     scanSome(scan, blocks, &collectors[first], count - first, fetcher);
   }
-}
-
-void offer(Shortlist& list, Key key) {
-  if (rankIn(key) <= list.limit()) insert(list, key, false);
 }
 
 }  // namespace

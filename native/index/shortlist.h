@@ -38,7 +38,7 @@ constexpr Rank rankIn(Key key) { return static_cast<Rank>(key >> 32); }
 constexpr uint32_t slotIn(Key key) { return static_cast<uint32_t>(key); }
 
 // The smallest keys offered so far. A short list is kept sorted by SIMD insertion, in storage that
-// its owner provides. A long one piles up, and is cut back now and then.
+// its owner provides on a cache line. A long one piles up, and is cut back now and then.
 class Shortlist {
  public:
   static constexpr size_t kLongestSorted = 160;

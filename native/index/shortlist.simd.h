@@ -4,28 +4,81 @@
 NBNN_TARGET_BEGIN
 
 constexpr size_t kKeyLanes = kVectorBytes / sizeof(Key);
+// A list of up to so many vectors stays in registers while a tile's hits are inserted.
+constexpr size_t kMostHeldVectors = kTileRows * kTileColumns / 2;
 
-NBNN_INLINE bool holds(const Key* keys, size_t count, Key key) {
+NBNN_INLINE bool holds(const Longs* keys, size_t vectors, Key key) {
   Longs matches{};
-  for (size_t i = 0; i < count; i += kKeyLanes) matches |= load<Longs>(keys + i) == key;
+  NBNN_UNROLL for (size_t i = 0; i < vectors; ++i) matches |= keys[i] == key;
   return greaterBits(Ints{}, (Ints)matches) != 0;
 }
 
-// The key's rank must have been within the list's limit at some time.
-NBNN_INLINE void insert(Shortlist& list, Key key, bool mayRepeat) {
-  Key* keys = list.sorted();
-  const size_t count = list.capacity();
-  if (keys == nullptr) return list.pile(key, mayRepeat);
-  if (mayRepeat && holds(keys, count, key)) return;
-
-  // With no branch to mispredict: each place keeps its key, takes the new one or the one before.
+// With no branch to mispredict: each place keeps its key, takes the new one or the one before. A
+// key beyond the last one changes nothing.
+NBNN_INLINE void insertSorted(Longs* keys, size_t vectors, Key key) {
   const auto inserted = splat<Longs>(key);
   auto previous = splat<Longs>(Key{INT64_MIN});
-  for (size_t i = 0; i < count; i += kKeyLanes) {
-    const auto current = load<Longs>(keys + i);
-    store(keys + i, max(shiftIn(previous, current), min(current, inserted)));
+  NBNN_UNROLL for (size_t i = 0; i < vectors; ++i) {
+    const Longs current = keys[i];
+    keys[i] = max(shiftIn(previous, current), min(current, inserted));
     previous = current;
   }
+}
+
+// The records of one tile that are within a list's limit.
+struct Hits {
+  uint64_t lanes;
+  const Rank* ranks;
+  const uint32_t* slots;
+
+  // kNoKey if the record is hidden.
+  NBNN_INLINE Key take(const Scan& scan) {
+    const size_t lane = __builtin_ctzll(lanes);
+    lanes &= lanes - 1;
+    return scan.hidden.hides(slots[lane]) ? kNoKey : keyOf(ranks[lane], slots[lane]);
+  }
+};
+
+NBNN_INLINE void insertEach(const Scan& scan, Hits hits, Longs* keys, size_t vectors) {
+  do {
+    const Key key = hits.take(scan);
+    if (!scan.mayRepeat || !holds(keys, vectors, key)) insertSorted(keys, vectors, key);
+  } while (hits.lanes != 0);
+}
+
+template <size_t Vectors>
+NBNN_INLINE void insertHeld(const Scan& scan, Hits hits, Longs* keys, size_t vectors) {
+  if constexpr (Vectors > kMostHeldVectors) {
+    insertEach(scan, hits, keys, vectors);
+  } else {
+    if (vectors > Vectors) return insertHeld<Vectors + 1>(scan, hits, keys, vectors);
+    Longs held[Vectors];
+    NBNN_UNROLL for (size_t i = 0; i < Vectors; ++i) held[i] = keys[i];
+    insertEach(scan, hits, held, Vectors);
+    NBNN_UNROLL for (size_t i = 0; i < Vectors; ++i) keys[i] = held[i];
+  }
+}
+
+// There is at least one hit.
+__attribute__((noinline)) inline void insertHits(const Scan& scan, uint64_t lanes,
+                                                 const Rank* ranks, const uint32_t* slots,
+                                                 Shortlist& list) {
+  Hits hits{lanes, ranks, slots};
+  if (list.sorted() != nullptr) {
+    insertHeld<1>(scan, hits, reinterpret_cast<Longs*>(list.sorted()),
+                  divideUp(list.capacity(), kKeyLanes));
+    return list.tighten();
+  }
+  while (hits.lanes != 0) {
+    const Key key = hits.take(scan);
+    if (key != kNoKey) list.pile(key, scan.mayRepeat);
+  }
+}
+
+inline void offer(Shortlist& list, Key key) {
+  if (rankIn(key) > list.limit()) return;
+  if (list.sorted() == nullptr) return list.pile(key, false);
+  insertSorted(reinterpret_cast<Longs*>(list.sorted()), divideUp(list.capacity(), kKeyLanes), key);
   list.tighten();
 }
 
