@@ -25,8 +25,17 @@ def list_count(size: int) -> int:
     return max(1, min(round(2 * math.sqrt(size)), size // 40))
 
 
+def name_blas_kernel() -> None:
+    """faiss's own OpenBLAS takes newer processors for very old ones, at a third of the speed."""
+    with open("/proc/cpuinfo") as info:
+        flags = info.read().split()
+    if "avx2" in flags:
+        os.environ["OPENBLAS_CORETYPE"] = "SkylakeX" if "avx512vl" in flags else "Haswell"
+
+
 class Faiss:
     def __init__(self, kind: str, metric: str, threads: int) -> None:
+        name_blas_kernel()
         import faiss
 
         faiss.omp_set_num_threads(threads)

@@ -5,12 +5,12 @@ export interface Trial {
   job: SearchJob;
 }
 
-/** A run this long evens out the machine's noise by itself. */
-const LONG_RUN_SECONDS = 1;
+/** A trial that has run this long has evened out the machine's noise. */
+const ENOUGH_SECONDS = 2.5;
 
 /**
  * Runs every trial once, then every trial again, so that a slow spell of the machine falls on all
- * alike. Gives each trial's run of median time. Long runs are not repeated.
+ * alike. Gives each trial's run of median time. Slow trials get fewer repeats.
  */
 export async function runInterleaved(
   trials: readonly Trial[],
@@ -21,7 +21,7 @@ export async function runInterleaved(
   for (let repeat = 0; repeat < repeats; repeat++) {
     for (const [at, { searcher, job }] of trials.entries()) {
       beforeEach?.(repeat * trials.length + at, repeats * trials.length);
-      if (runs[at][0]?.seconds > LONG_RUN_SECONDS) continue;
+      if (runs[at].reduce((sum, run) => sum + run.seconds, 0) > ENOUGH_SECONDS) continue;
       runs[at].push(await searcher.run(job));
     }
   }
