@@ -31,7 +31,7 @@ function environmentFor({ threads }: IndexJob): NodeJS.ProcessEnv {
 /** `install` resolves to the program and its first arguments. */
 export function externalContender(
   name: string,
-  knob: Knob | undefined,
+  knobs: Knob[],
   install: () => Promise<string[]>,
 ): Contender {
   async function commandFor(mode: string, job: IndexJob): Promise<string[]> {
@@ -41,7 +41,7 @@ export function externalContender(
 
   return {
     name,
-    knob,
+    knobs,
 
     async build(job) {
       const [program, ...args] = await commandFor('build', job);

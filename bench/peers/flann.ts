@@ -16,5 +16,5 @@ function compile(): Promise<string> {
 
 /** The KD forest of Debian's libflann-dev. Byte vectors need a base file named *.bvecs. */
 export function flann(trees: number): Contender {
-  return externalContender('flann', CHECKS, async () => [await compile(), String(trees)]);
+  return externalContender('flann', [CHECKS], async () => [await compile(), String(trees)]);
 }

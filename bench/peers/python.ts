@@ -23,8 +23,8 @@ async function install(): Promise<void> {
   });
 }
 
-function pythonPeer(name: string, knob?: Knob): Contender {
-  return externalContender(name, knob, async () => {
+function pythonPeer(name: string, ...knobs: Knob[]): Contender {
+  return externalContender(name, knobs, async () => {
     await install();
     return [PYTHON, join(__dirname, 'peer.py'), name];
   });

@@ -27,14 +27,23 @@ class Field {
 
   /** Builds the entrant's index and finds its settings, unless the cache has them. */
   async plan(entrant: Entrant): Promise<Plan[]> {
+    const { count, batch } = entrant;
+    const { k, recalls } = this.testCase;
     const index = await builtIndex(this.set, entrant.contender);
+    const { knobs } = index.contender;
+    let finder: SettingFinder | undefined;
+    const find = async (recall: number): Promise<Setting | null> => {
+      finder ??= new SettingFinder(await this.#searcher(index), knobs, this.set.scorer);
+      return (await finder.find({ count, batch, k, recall, size: index.job.size })) ?? null;
+    };
+    // The batch size changes only which of several ways to a recall is the fastest.
+    const way = knobs.length > 1 || knobs[0]?.refines ? `-batch${batch}` : '';
+
     const plans: Plan[] = [];
-    for (const target of this.testCase.recalls) {
-      const start = plans.at(-1)?.setting;
-      const setting =
-        target === 'default'
-          ? { effort: 0 }
-          : await this.#settingFor(index, entrant, target, start);
+    for (const target of recalls) {
+      const file = join(index.folder, `k${k}-recall${target}-queries${count}${way}.json`);
+      const isFixed = target === 'default' || knobs.length === 0;
+      const setting = isFixed ? { effort: 0 } : await cachedJson(file, () => find(target));
       if (setting) plans.push({ ...entrant, target, setting, build: index.cost });
       else console.error(`No setting of ${entrant.contender} reaches ${target}`);
     }
@@ -48,28 +57,6 @@ class Field {
 
   close(): void {
     for (const searcher of this.#open.values()) searcher.close();
-  }
-
-  async #settingFor(
-    index: BuiltIndex,
-    { count, batch }: Entrant,
-    recall: number,
-    start?: Setting,
-  ): Promise<Setting | null> {
-    const { knob } = index.contender;
-    if (!knob) return { effort: 0 };
-    const { k } = this.testCase;
-    // The batch size changes only which amount of re-ranking is the fastest.
-    const key = [
-      `k${k}`,
-      `recall${recall}`,
-      `queries${count}`,
-      ...(knob.refines ? [`batch${batch}`] : []),
-    ];
-    return cachedJson(join(index.folder, `${key.join('-')}.json`), async () => {
-      const finder = new SettingFinder(await this.#searcher(index), knob, this.set.scorer);
-      return (await finder.find({ count, batch, k, recall, size: index.job.size }, start)) ?? null;
-    });
   }
 
   async #searcher({ contender, job }: BuiltIndex): Promise<Searcher> {

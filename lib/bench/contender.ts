@@ -61,15 +61,13 @@ export interface Knob {
   range(size: number, k: number): [min: number, max: number];
   /** Values of `refine` to choose from. */
   refines?: number[];
-  /** Takes over for a recall that even this knob's least effort exceeds. */
-  below?: Knob;
 }
 
 /** One index of one library. */
 export interface Contender {
   name: string;
-  /** Exact search has none. */
-  knob?: Knob;
+  /** The ways to reach a recall, of which the fastest is used. Exact search has none. */
+  knobs: Knob[];
   /** Builds the index in a process of its own, and writes it to `job.indexFile`. */
   build(job: IndexJob): Promise<BuildCost>;
   open(job: IndexJob, queries: Rows): Promise<Searcher>;

@@ -34,6 +34,11 @@ function isClose(probe: Probe, target: Target): boolean {
   return 1 - probe.recall >= CLOSE_ENOUGH * (1 - target.recall);
 }
 
+/** The CPU time above which a setting that still misses the target is given up. */
+function limitOf(found: Probe[]): number {
+  return CLEARLY_SLOWER * Math.min(...found.map(({ cpuSeconds }) => cpuSeconds));
+}
+
 function nextEffort(goal: number, low?: Probe, high?: Probe): number {
   const aim = logMiss(goal) + Math.log(CLOSE_ENOUGH) / 2;
   if (low && high) {
@@ -45,47 +50,48 @@ function nextEffort(goal: number, low?: Probe, high?: Probe): number {
   return effort * (low ? Math.max(factor, SMALLEST_STEP) : Math.min(factor, 1 / SMALLEST_STEP));
 }
 
-function settingOf({ knob, effort, refine }: Setting): Setting {
-  return { knob, effort, refine };
-}
-
 /** Finds the cheapest setting of one index that reaches a recall, by running the queries. */
 export class SettingFinder {
+  /** Where each knob's last search ended, which is a good start for the next. */
+  readonly #starts = new Map<Knob, number>();
+
   constructor(
     private readonly searcher: Searcher,
-    private readonly knob: Knob,
+    private readonly knobs: readonly Knob[],
     private readonly scorer: Scorer,
   ) {}
 
-  /** Undefined if no setting reaches the target. `near` is a setting to start from. */
-  async find(target: Target, near?: Setting): Promise<Setting | undefined> {
-    const { name, below, start, range } = this.knob;
-    const rough = { ...target, count: Math.min(target.count, ROUGH_QUERIES) };
-    let best = await this.#cheapest(rough, near?.knob === name ? near.effort : start);
-    if (best && rough.count < target.count) best = await this.#search(target, best, Infinity);
-    if (!best) return undefined;
-    const overshoots = best.effort === range(target.size, target.k)[0] && !isClose(best, target);
-    if (!below || !overshoots) return settingOf(best);
-    const lower = await new SettingFinder(this.searcher, below, this.scorer).find(target, near);
-    return lower ?? settingOf(best);
+  /** Undefined if no setting reaches the target. */
+  async find(target: Target): Promise<Setting | undefined> {
+    const found: Probe[] = [];
+    for (const knob of this.knobs) {
+      const start = { effort: this.#starts.get(knob) ?? knob.start };
+      const first = knob.refines ? await this.#chooseRefine(knob, target, start) : start;
+      const probe = first && (await this.#search(knob, target, first, limitOf(found)));
+      if (!probe) continue;
+      found.push(probe);
+      this.#starts.set(knob, probe.effort);
+    }
+    const best = await this.#fastest(found, target);
+    return best && { knob: best.knob, effort: best.effort, refine: best.refine };
   }
 
-  async #cheapest(target: Target, start: number): Promise<Probe | undefined> {
+  /** Goes from the most re-ranking down: it needs the least effort, so it bounds the others' time. */
+  async #chooseRefine(knob: Knob, target: Target, start: Setting): Promise<Probe | undefined> {
+    const rough = { ...target, count: Math.min(target.count, ROUGH_QUERIES) };
     const found: Probe[] = [];
-    let limit = Infinity;
-    // From the most re-ranking down: it needs the least effort, so it bounds the others' time.
-    for (const refine of this.knob.refines?.toReversed() ?? [undefined]) {
-      const probe = await this.#search(
-        target,
-        { effort: found.at(-1)?.effort ?? start, refine },
-        limit,
-      );
+    for (const refine of knob.refines?.toReversed() ?? []) {
+      const { effort } = found.at(-1) ?? start;
+      const probe = await this.#search(knob, rough, { effort, refine }, limitOf(found));
       if (!probe) break;
       // At the same effort, less re-ranking can only be faster.
-      if (probe.effort <= (found.at(-1)?.effort ?? 0)) found.pop();
+      if (probe.effort <= effort) found.pop();
       found.push(probe);
-      limit = Math.min(limit, CLEARLY_SLOWER * probe.cpuSeconds);
     }
+    return this.#fastest(found, rough);
+  }
+
+  async #fastest(found: Probe[], target: Target): Promise<Probe | undefined> {
     if (found.length < 2) return found[0];
     const trials = found.map((probe) => ({
       searcher: this.searcher,
@@ -95,8 +101,12 @@ export class SettingFinder {
     return found[times.indexOf(Math.min(...times))];
   }
 
-  async #search(target: Target, first: Setting, cpuLimit: number): Promise<Probe | undefined> {
-    const { name: knob, integer, range } = this.knob;
+  async #search(
+    { name: knob, integer, range }: Knob,
+    target: Target,
+    first: Setting,
+    cpuLimit: number,
+  ): Promise<Probe | undefined> {
     let [min, max] = range(target.size, target.k);
     let low: Probe | undefined;
     let high: Probe | undefined;

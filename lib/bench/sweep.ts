@@ -112,17 +112,16 @@ class Sweep {
   }
 
   async #findSettings(entrant: Entrant, unreached: SweepResult['unreached']): Promise<Setting[]> {
-    const { name, knob } = entrant.contender;
-    if (!knob) return [{ effort: 0 }];
-    const finder = new SettingFinder(entrant.searcher, knob, this.scorer);
+    const { name, knobs } = entrant.contender;
+    if (knobs.length === 0) return [{ effort: 0 }];
+    const finder = new SettingFinder(entrant.searcher, knobs, this.scorer);
     const settings: Setting[] = [];
     for (const recall of this.options.recalls.toSorted((a, b) => a - b)) {
       throwIfAborted(this.options.signal);
-      const last = settings.at(-1);
       const target = { ...this.#single, recall, size: countOf(this.split.base) };
-      const setting = await finder.find(target, last);
+      const setting = await finder.find(target);
       if (!setting) unreached.push({ index: name, recall });
-      else if (!isDeepStrictEqual(setting, last)) settings.push(setting);
+      else if (!isDeepStrictEqual(setting, settings.at(-1))) settings.push(setting);
     }
     return settings;
   }

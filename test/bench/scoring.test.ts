@@ -63,7 +63,7 @@ describe('the search for a setting', () => {
     };
   });
   const find = (recall: number, refines?: number[]) =>
-    new SettingFinder(searcher, { ...knob, refines }, scorer).find({
+    new SettingFinder(searcher, [{ ...knob, refines }], scorer).find({
       count,
       k: 1,
       batch: 1,
@@ -79,6 +79,16 @@ describe('the search for a setting', () => {
   it("stays in the knob's range", async () => {
     expect((await find(0.5))?.effort).to.equal(10);
     expect(await find(0.9999)).to.equal(undefined);
+  });
+
+  it('picks the faster of two knobs', async () => {
+    const weak = fakeSearcher(({ knob: name, effort }) => ({
+      ids: new Int32Array(count).fill(1, 0, count / effort),
+      seconds: name === 'slow' ? 2 * effort : effort,
+    }));
+    const finder = new SettingFinder(weak, [{ ...knob, name: 'slow' }, knob], scorer);
+    const target = { count, k: 1, batch: 1, size: 2, recall: 0.95 };
+    expect((await finder.find(target))?.knob).to.equal('ef');
   });
 
   it('picks the cheapest re-ranking that reaches the recall', async () => {

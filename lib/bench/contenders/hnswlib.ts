@@ -13,7 +13,7 @@ function create({ metric, dimensions }: IndexJob, from: string): Hnswlib.Hierarc
 
 /** hnswlib-node has one thread and no batch call, and takes plain arrays. */
 export const hnswlib: Library = {
-  knob: HNSW_KNOB,
+  knobs: [HNSW_KNOB],
   requires: PACKAGE,
 
   build(base, job, from) {

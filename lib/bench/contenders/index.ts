@@ -59,7 +59,7 @@ export function nodeContender(name: LibraryName, from: string, signal?: AbortSig
   const library: Library = LIBRARIES[name];
   return {
     name,
-    knob: library.knob,
+    knobs: library.knobs,
     build: (job) => buildApart({ name, job, from }, signal),
     async open(job, queries) {
       const index = await library.load(job, from);

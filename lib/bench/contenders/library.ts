@@ -14,7 +14,7 @@ export interface LoadedIndex {
 
 /** An index that runs inside Node. `from` is the folder whose node_modules holds the peers. */
 export interface Library {
-  knob?: Knob;
+  knobs: Knob[];
   /** The package that a peer needs. */
   requires?: string;
   /** Builds the index, and returns the function that saves it. */

@@ -2,19 +2,18 @@ import { VectorIndex } from '../../search';
 import type { Knob } from '../contender';
 import type { Call, Library } from './library';
 
-const CHECKS: Knob = { name: 'checks', start: 256, integer: true, range: (size, k) => [k, size] };
+const CHECKS: Knob = { name: 'checks', start: 2048, integer: true, range: (size, k) => [k, size] };
 const REACH: Knob = {
   name: 'reach',
   start: 0.2,
   integer: false,
   range: () => [0.004, 100],
-  below: CHECKS,
 };
 
 /** One of our index types, through the public API. */
 export function nbnn(type: 'flat' | 'kdforest' | 'ivf' | 'graph'): Library {
   return {
-    knob: type === 'flat' ? undefined : REACH,
+    knobs: type === 'flat' ? [] : [REACH, CHECKS],
 
     async build(base, { dimensions, dtype, metric, threads, indexFile }) {
       const index = new VectorIndex({ type, dimensions, dtype, metric, threads });

@@ -33,7 +33,7 @@ function create(job: IndexJob, from: string, expansion: number): UsearchIndex {
 }
 
 export const usearch: Library = {
-  knob: HNSW_KNOB,
+  knobs: [HNSW_KNOB],
   requires: PACKAGE,
 
   build(base, job, from) {
