@@ -169,7 +169,10 @@ Handle& handleOf(Napi::Value value, const std::type_info& type) {
 }
 
 void reportBytes(Napi::Env env, Handle& handle, size_t bytes) {
-  const int64_t change = static_cast<int64_t>(bytes) - handle.reportedBytes;
+  // V8 collects the whole heap for every 64 MB reported, which stalls a program with many objects.
+  // At this share, undisposed objects are still found before they pass 512 MB.
+  constexpr size_t kReportedOneIn = 8;
+  const int64_t change = static_cast<int64_t>(bytes / kReportedOneIn) - handle.reportedBytes;
   int64_t total = 0;
   if (change != 0) napi_adjust_external_memory(env, change, &total);
   handle.reportedBytes += change;
