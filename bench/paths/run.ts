@@ -3,7 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { quantile, timed } from '../../lib/bench/clock';
+import { collectGarbage, quantile, timed } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
 import { countOf, rowOf, sliceRows } from '../../lib/bench/rows';
 import { type SearchOptions, VectorIndex, type VectorIndexOptions } from '../../lib/search';
@@ -23,6 +23,8 @@ const COLUMNS = [
 type Times = Record<string, number>;
 
 async function microseconds(count: number, work: () => unknown): Promise<number> {
+  // What the path before left behind must not be freed on this one's time.
+  await collectGarbage();
   return (1e6 * (await timed(work)).seconds) / count;
 }
 

@@ -15,7 +15,7 @@ async function panel(title: string, results: Result[], column: number, row: numb
   const chart = await lineChartSvg({
     title,
     x: { label: 'Recall' },
-    y: { label: 'Queries per second', type: 'log' },
+    y: { label: 'Queries per second', type: 'log', tickFormat: '~s' },
     series: NAMES.map((name) => ({
       name,
       dashed: !OUR_TYPES.includes(name),

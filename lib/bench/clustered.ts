@@ -1,12 +1,20 @@
+import { NbnnError } from '../core/errors';
 import { Random } from '../core/random';
+import { checkInteger } from '../core/validate';
+import { MAX_DIMENSIONS } from '../search/internal';
 import type { Rows } from './rows';
 
 const CLUSTERS = 64;
 const INTRINSIC_DIMENSIONS = 16;
 const NOISE = 0.1;
+const MAX_VALUES = 2 ** 30;
 
 /** Like embeddings, each cluster spreads along a few directions of its own, with some noise. */
 export function clusteredRows(count: number, dimensions: number, seed: number): Rows {
+  if (count * checkInteger('dimensions', dimensions, 1, MAX_DIMENSIONS) > MAX_VALUES) {
+    const asked = `${count} vectors of ${dimensions} values`;
+    throw new NbnnError('LIMIT_EXCEEDED', `${asked} are more than 4 GiB of clustered data`);
+  }
   const random = new Random(seed);
   const gaussians = (): Float32Array =>
     Float32Array.from({ length: dimensions }, () => random.gaussian());

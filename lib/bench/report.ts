@@ -13,7 +13,7 @@ function curves(
   return lineChart({
     title,
     x: { label: 'Recall' },
-    y: { label: 'Queries per second', type: 'log' },
+    y: { label: 'Queries per second', type: 'log', tickFormat: '~s' },
     series: [...names].map((name) => ({
       name,
       points: measurements
