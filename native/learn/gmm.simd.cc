@@ -94,6 +94,10 @@ void accumulate(const Mixture& mixture, const PointRange& points, float threshol
                               .productStride = width});
     for (size_t i = 0; i < count; ++i) {
       softmax[i] = exponentiate(shares + i * width, mixture.offsets.address(0), width);
+      const size_t ahead = min(start + kBatch + i, points.count - 1);
+      for (size_t d = 0; d < dimensions; d += kMatrixPadding) {
+        __builtin_prefetch(points.values + ahead * points.stride + d);
+      }
     }
 
     // A point belongs to a few Gaussians only, so this part is sparse.
