@@ -22,6 +22,9 @@ const HELD_OUT_COARSENESS = 4;
 const CHECKS = 768;
 const FITTED_DESCRIPTORS = 4000;
 
+/** On the full grid many neighbours are overlapping patches, so a smaller k reaches as far here. */
+const K_SHARE = 0.5;
+
 /** With fewer held-out images than this, chance would choose. */
 const LEAST_HELD_OUT = 8;
 /** Fewer classes with this many images each say more than all classes with two. */
@@ -105,7 +108,8 @@ export class Rehearsal {
   }
 
   /** For each k, and each held-out image, one over the rank of its true class. */
-  async play(position: NbnnSettings['position'], ks: readonly number[]): Promise<number[][]> {
+  async play(position: NbnnSettings['position'], fullKs: readonly number[]): Promise<number[][]> {
+    const ks = fullKs.map((k) => Math.ceil(k * K_SHARE));
     const { run } = this;
     const embedding = this.embedding.at(position);
     const settings = {
