@@ -20,7 +20,7 @@ export interface Rows {
   dimensions: number;
 }
 
-const SIFT = { step: 8, binSizes: [4, 8], normalize: 'root' as const };
+const SIFT = { step: 8, binSizes: [4, 8], normalize: 'root' as const, mirror: false };
 const DESCRIPTORS = 40_000;
 const run = new Run({});
 let scenes: Promise<TrainingSet> | undefined;

@@ -149,11 +149,12 @@ describe('the baselines', () => {
   it('share descriptors and vocabularies in a workspace, and learn the same for it', async () => {
     const workspace = new Workspace();
     const images = textures(1, 50).map(({ image }) => image);
+    const common = { ...QUICK, mirror: false };
     const learn = async (options: TrainOptions) => {
       const phases = new Set<string>();
       const onProgress = ({ phase }: Progress) => void phases.add(phase);
-      const shared = await train(textures(3), { ...QUICK, ...options, workspace, onProgress });
-      const alone = await train(textures(3), { ...QUICK, ...options });
+      const shared = await train(textures(3), { ...common, ...options, workspace, onProgress });
+      const alone = await train(textures(3), { ...common, ...options });
       expect(await shared.predict(images, { workspace })).to.eql(await alone.predict(images));
       return [...phases].filter((phase) => /sampling|vocabulary|Gaussians/.test(phase));
     };

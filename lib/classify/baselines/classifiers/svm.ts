@@ -36,7 +36,7 @@ export const svm: Learner = {
       throw new NbnnError(
         'LIMIT_EXCEEDED',
         `An SVM with the ${kernel} kernel takes at most ${MAX_GRAM_SIZE} images, but got ` +
-          `${imageCount}. bow-svm with pyramid 2 is much like it, and takes more`,
+          `${imageCount}. bow-svm with pyramid 2 and no mirror is much like it, and takes more`,
       );
     }
     return { lambda: Number((1 / (DEFAULT_COST * imageCount)).toPrecision(2)) };

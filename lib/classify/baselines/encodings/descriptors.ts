@@ -9,7 +9,7 @@ import type { FullSettings } from '../types';
 
 const SAMPLE_SIZE = 80_000;
 
-/** The same for every encoding, so that they can share descriptors. */
+/** What an encoding has unless it says otherwise. */
 export const SIFT_DEFAULTS: Settings = {
   maxSize: DEFAULT_MAX_SIZE,
   step: 4,

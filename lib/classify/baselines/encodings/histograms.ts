@@ -22,38 +22,27 @@ interface Counting {
   kernel: Kernel;
 }
 
+/** A bag keeps no layout, so it lives on fine texture and loses nothing by mirroring. */
+const BAG: Settings = { words: 400, pyramid: 0, step: 6, binSizes: [2, 3, 5, 8, 12], mirror: true };
+const PYRAMID: Settings = { words: 1000, pyramid: 2, step: 5 };
+
 /** A bag of words: how often each word of a k-means vocabulary is the nearest. */
-export const bow = histograms(
-  'bow',
-  'a bag of visual words',
-  { words: 400, pyramid: 0 },
-  {
-    nearestWords: 1,
-    kernel: 'linear',
-  },
-);
+export const bow = histograms('bow', 'a bag of visual words', BAG, {
+  nearestWords: 1,
+  kernel: 'linear',
+});
 
 /** The kernel codebook: each descriptor is shared among its four nearest words. */
-export const soft = histograms(
-  'soft',
-  'a bag of softly assigned words',
-  { words: 400, pyramid: 0 },
-  {
-    nearestWords: 4,
-    kernel: 'linear',
-  },
-);
+export const soft = histograms('soft', 'a bag of softly assigned words', BAG, {
+  nearestWords: 4,
+  kernel: 'linear',
+});
 
 /** Spatial pyramid matching: bags of words in ever finer cells, compared by intersection. */
-export const spm = histograms(
-  'spm',
-  'a spatial pyramid of words',
-  { words: 1000, pyramid: 2, step: 5 },
-  {
-    nearestWords: 1,
-    kernel: 'intersection',
-  },
-);
+export const spm = histograms('spm', 'a spatial pyramid of words', PYRAMID, {
+  nearestWords: 1,
+  kernel: 'intersection',
+});
 
 function histograms(
   name: string,
