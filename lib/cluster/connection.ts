@@ -32,7 +32,7 @@ export interface Connection {
 }
 
 const DEFAULT_TIMEOUT = 10_000;
-const POLL_MS = 10;
+const POLL_MS = 20;
 
 async function loadPeers(): Promise<[typeof BullMq, typeof Redis]> {
   try {
