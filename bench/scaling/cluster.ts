@@ -51,7 +51,7 @@ export function shardedAccuracy(): Promise<void> {
     using whole = await loadModel(await caltechModel());
     for (const index of [0, 1]) {
       const path = join(testbed.folder, `${index}.nbnn`);
-      using shard = await train(split.train, { shard: { index, count: 2 } });
+      using shard = await train(split.train, { ...whole.settings, shard: { index, count: 2 } });
       await shard.save(path);
       await testbed.worker(path, 'shards');
     }
