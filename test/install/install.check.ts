@@ -65,7 +65,7 @@ describe('installed from the tarball', function () {
 
   it('passes publint and attw', () => {
     shell(`npx --no -- publint run "${tarball}" --strict`, ROOT);
-    shell(`npx --no -- attw "${tarball}" --profile node16`, ROOT);
+    shell(`npx --no -- attw "${tarball}"`, ROOT);
   });
 
   it('runs in a bundle beside the package, and says what a bundle without it needs', () => {
