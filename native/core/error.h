@@ -15,7 +15,8 @@ class Error : public std::runtime_error {
   const char* code_;
 };
 
-[[noreturn]] __attribute__((noinline, cold)) inline void fail(const char* code, const char* lead, const char* detail) {
+[[noreturn]] __attribute__((noinline, cold)) inline void fail(const char* code, const char* lead,
+                                                              const char* detail) {
   throw Error(code, std::string(lead) + detail);
 }
 

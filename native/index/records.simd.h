@@ -76,8 +76,8 @@ NBNN_INLINE void measureSome(const Scan& scan, const CodeVectors& vectors, const
     } else {
       const CodeFactors factors = factorsOf(scan, records[i]);
       const double product = sumLanes(products[i]) - offset;
-      const double estimate = start + normOf(factors) * scan.normWeight -
-                              product * factors.scale * (2.0 * query.scale);
+      const double estimate =
+          start + normOf(factors) * scan.normWeight - product * factors.scale * (2.0 * query.scale);
       ranks[i] = max(std::bit_cast<Rank>(static_cast<float>(estimate)), 0);
     }
   }

@@ -21,7 +21,7 @@ constexpr size_t kMaxLosslessDimensions = 32768;
 
 // The last bytes of a lossy record.
 struct CodeFactors {
-  float scale;  // value = scale × code
+  float scale;      // value = scale × code
   int32_t squares;  // of the codes
 };
 

@@ -123,9 +123,9 @@ void Walker::updateBound(Shortlist& found) {
   Rank radius = cheap ? found.radius(effort_.wanted) : found.limit();
   if (cheap) findsSinceBound_ = 0;
   if (guided_) radius = std::max(radius, guide_.limit());
-  
-  bound_ =
-      std::min(bound_, rankOf(scan_.lossless, estimateOf(scan_.lossless, radius) * (1 + effort_.reach)));
+
+  bound_ = std::min(
+      bound_, rankOf(scan_.lossless, estimateOf(scan_.lossless, radius) * (1 + effort_.reach)));
 }
 
 size_t Walker::walk(const Query& query, Shortlist& found) {
@@ -135,10 +135,10 @@ size_t Walker::walk(const Query& query, Shortlist& found) {
   bound_ = kNoLimit;
   findsSinceBound_ = 0;
   const bool isBudgeted = effort_.checks > 0 && effort_.reach == 0;
- guided_ = isBudgeted || found.limit() != kNoLimit;
+  guided_ = isBudgeted || found.limit() != kNoLimit;
   if (guided_) {
     const size_t guides = isBudgeted ? effort_.checks / kChecksPerGuide : 0;
- guide_.start(std::max(kLeastGuides, guides), kNoLimit, guideKeys_);
+    guide_.start(std::max(kLeastGuides, guides), kNoLimit, guideKeys_);
   }
   const auto isSpent = [&] {
     return effort_.checks > 0 && scratch_.seenNodes.size() >= effort_.checks &&
