@@ -21,6 +21,8 @@ const MAX_PROBES = 16;
 const MAX_STRIDE = 4;
 /** A setting is close enough once it misses this share of what the target allows. */
 const CLOSE_ENOUGH = 0.94;
+/** On a small sample, a finer setting than this would only follow chance. */
+const FEW_NEIGHBOURS = 2.5;
 const SMALLEST_STEP = 1.015;
 const CLEARLY_SLOWER = 1.4;
 const REPEATS = 3;
@@ -30,8 +32,9 @@ function logMiss(recall: number): number {
   return Math.log(Math.max(1 - recall, 1e-4));
 }
 
-function isClose(probe: Probe, target: Target): boolean {
-  return 1 - probe.recall >= CLOSE_ENOUGH * (1 - target.recall);
+function isClose(probe: Probe, { recall, count, k }: Target): boolean {
+  const spare = Math.max((1 - CLOSE_ENOUGH) * (1 - recall), FEW_NEIGHBOURS / (count * k));
+  return probe.recall - recall <= spare;
 }
 
 /** The CPU time above which a setting that still misses the target is given up. */
@@ -66,7 +69,8 @@ export class SettingFinder {
     const found: Probe[] = [];
     for (const knob of this.knobs) {
       const start = { effort: this.#starts.get(knob) ?? knob.start };
-      const first = knob.refines ? await this.#chooseRefine(knob, target, start) : start;
+      const isQuick = !knob.refines && target.count <= ROUGH_QUERIES;
+      const first = isQuick ? start : await this.#searchRoughly(knob, target, start);
       const probe = first && (await this.#search(knob, target, first, limitOf(found)));
       if (!probe) continue;
       found.push(probe);
@@ -76,11 +80,12 @@ export class SettingFinder {
     return best && { knob: best.knob, effort: best.effort, refine: best.refine };
   }
 
-  /** Goes from the most re-ranking down: it needs the least effort, so it bounds the others' time. */
-  async #chooseRefine(knob: Knob, target: Target, start: Setting): Promise<Probe | undefined> {
+  /** Searches on a sample, where trying each amount of re-ranking costs little. */
+  async #searchRoughly(knob: Knob, target: Target, start: Setting): Promise<Probe | undefined> {
     const rough = { ...target, count: Math.min(target.count, ROUGH_QUERIES) };
     const found: Probe[] = [];
-    for (const refine of knob.refines?.toReversed() ?? []) {
+    // From the most down: it needs the least effort, so it bounds the others' time.
+    for (const refine of knob.refines?.toReversed() ?? [undefined]) {
       const { effort } = found.at(-1) ?? start;
       const probe = await this.#search(knob, rough, { effort, refine }, limitOf(found));
       if (!probe) break;

@@ -73,7 +73,7 @@ describe('the search for a setting', () => {
 
   it('ends just above the recall', async () => {
     expect((await find(0.95))?.effort).to.be.within(20, 21);
-    expect((await find(0.99))?.effort).to.be.within(96, 105);
+    expect((await find(0.99))?.effort).to.be.within(96, 135);
   });
 
   it("stays in the knob's range", async () => {

@@ -10,10 +10,13 @@ const REACH: Knob = {
   range: () => [0.004, 100],
 };
 
+// Only ivf is ever clearly faster with a fixed budget than with the adaptive one.
+const KNOBS = { flat: [], kdforest: [REACH], ivf: [REACH, CHECKS], graph: [REACH] };
+
 /** One of our index types, through the public API. */
-export function nbnn(type: 'flat' | 'kdforest' | 'ivf' | 'graph'): Library {
+export function nbnn(type: keyof typeof KNOBS): Library {
   return {
-    knobs: type === 'flat' ? [] : [REACH, CHECKS],
+    knobs: KNOBS[type],
 
     async build(base, { dimensions, dtype, metric, threads, indexFile }) {
       const index = new VectorIndex({ type, dimensions, dtype, metric, threads });
