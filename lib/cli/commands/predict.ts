@@ -73,8 +73,9 @@ function checkCall(modelPath: string, inputs: string[], { output, resume }: Flag
 
 async function run(modelPath: string, inputs: string[], flags: Flags): Promise<void> {
   checkCall(modelPath, inputs, flags);
-  // In a long run V8 enlarges its young generation, where the Buffers of finished images then wait.
+  // In a long run V8 lets its heap grow, and the Buffers of finished images then wait to be freed.
   setFlagsFromString('--semi-space-growth-factor=1');
+  setFlagsFromString('--optimize-for-size');
   const { output, resume = false } = flags;
   await using model = await openPredictor(modelPath, flags);
   const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
