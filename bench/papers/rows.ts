@@ -63,10 +63,6 @@ export const GROUPS: Group[] = [
   { protocol: 'scene15', rows: [row('local-nbnn')] },
   { protocol: 'scene15', rows: [row('fisher-svm')] },
   {
-    protocol: 'scene15',
-    rows: [row('fisher-svm', { mirror: true, binSizes: [2, 3, 4, 6, 8, 12], step: 5, pyramid: 1 })],
-  },
-  {
     protocol: 'caltech15',
     rows: [row('spm-knn', {}, '42.1 ± 0.81'), row('spm-svm', {}, '56.4; 59 (Griffin)')],
   },

@@ -3,6 +3,7 @@ import { Argument, Command } from 'commander';
 import { faults, shardedAccuracy, shardedSearch, twoWorkers } from './cluster';
 import { caltechModel } from './common';
 import { firstResult, largeIndex, sharedMemory } from './mapped';
+import { sizes } from './sizes';
 import { predictMemory } from './streaming';
 
 const ROWS: Record<string, () => Promise<unknown>> = {
@@ -14,6 +15,7 @@ const ROWS: Record<string, () => Promise<unknown>> = {
   'sharded-accuracy': shardedAccuracy,
   'two-workers': twoWorkers,
   faults,
+  sizes,
 };
 
 void new Command('npm run bench:scaling --')
