@@ -9,7 +9,7 @@ import type { State } from './state';
 import type { BatchResult, Id, SearchOptions, Vectors } from './types';
 
 export const MAX_BATCH_RESULTS = 2 ** 28;
-const IDS_PER_STEP = 2 ** 15;
+const IDS_PER_STEP = 2 ** 12;
 
 function fillIds(
   target: Float64Array | Id[],
