@@ -127,7 +127,7 @@ function printBuilds(
   printSets(
     scored,
     title,
-    ['single', 'batch', 'kdforest'],
+    ['single', 'batch', 'kdforest', 'defaults'],
     Object.fromEntries(names.map((name) => [name, column(name)])),
   );
 }
