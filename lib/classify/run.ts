@@ -11,6 +11,9 @@ import { readPicture, type Picture } from './picture';
 import type { Entry } from './training-set';
 import { type CacheKind, Workspace } from './workspace';
 
+/** Items that wait for a thread, so that none idles while the main thread is busy. */
+const LOOK_AHEAD = 8;
+
 /** How far a long call has come. */
 export interface Progress {
   /** What is being done, in a few words, such as `reading images`. */
@@ -75,7 +78,7 @@ export class Run {
   /** Results leave in order, so with one item for each core a slow item would idle the rest. */
   get #lookAhead(): number {
     const hasAllCores = this.threads > 1 && this.threads >= availableParallelism();
-    return hasAllCores ? 2 * this.threads : this.threads;
+    return hasAllCores ? this.threads + LOOK_AHEAD : this.threads;
   }
 
   /** Runs `work` on several items at once, and yields the results in order. */

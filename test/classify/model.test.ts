@@ -52,7 +52,7 @@ describe('train', () => {
       if (phase === 'reading images') lead = Math.max(lead, given - done);
     };
     (await train(stream(), { ...QUICK, threads: 2, onProgress })).dispose();
-    expect(lead).to.be.within(1, 5);
+    expect(lead).to.be.within(1, 11);
   });
 });
 

@@ -44,9 +44,10 @@ async function choose(set: TrainingSet, given: Settings, run: Run): Promise<Loca
       margin,
     );
   const byPosition: number[][][] = [];
-  for (const position of positions) {
-    run.progress('trying positions', byPosition.length, positions.length);
-    byPosition.push(await rehearsal.play(position, ks));
+  run.progress('trying positions', 0, positions.length);
+  // Side by side, one votes on the main thread while another searches.
+  for await (const merits of run.map(positions, (position) => rehearsal.play(position, ks))) {
+    run.progress('trying positions', byPosition.push(merits), positions.length);
   }
   const position = positions[bestOf(byPosition, POSITION_MARGIN)];
 
