@@ -71,13 +71,7 @@ describe('VectorIndex input', () => {
     await refuses(() => index.search(null as any, 1), 'INVALID_VECTOR');
     for (const k of [-1, 1.5, NaN, '3'])
       await refuses(() => index.search([1, 2], k as any), 'INVALID_ARGUMENT', /for k/);
-    for (const options of [
-      { checks: 0 },
-      { radius: NaN },
-      { efSearch: 3 },
-      { reach: -1 },
-      null,
-    ]) {
+    for (const options of [{ checks: 0 }, { radius: NaN }, { efSearch: 3 }, { reach: -1 }, null]) {
       await refuses(() => index.search([1, 2], 1, options as any), 'INVALID_ARGUMENT');
     }
     await refuses(() => index.search([1, 2], 1, { signal: AbortSignal.abort() }), 'ABORTED');
