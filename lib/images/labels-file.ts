@@ -16,7 +16,7 @@ export function isLabelsFile(path: string): boolean {
 export async function readLabelsFile(path: string, warn?: Warn): Promise<FileExample[]> {
   const file = await readFile(path);
   try {
-    const rows = await locateImages(await parseLabelsTable(file, warn), dirname(path));
+    const rows = await locateImages(await parseLabelsTable(file), dirname(path));
     const examples = withoutRepeats(rows);
     if (examples.length < rows.length) {
       warn?.(`Left out ${rows.length - examples.length} repeated row(s) of ${path}`);

@@ -1,5 +1,4 @@
 import { hasImageExtension } from './formats';
-import type { Warn } from './types';
 
 /** One row of a labels file. */
 export interface LabelRow {
@@ -31,7 +30,7 @@ const LABEL_HEADINGS = [/^labels?$/, /^(label|class|category|target|tag)(name)?$
  * Finds the images and labels in a CSV file: under their headings, in any order and beside other
  * columns, or as the only two columns. Errors give the cause and leave out the file's name.
  */
-export async function parseLabelsTable(file: Buffer, warn?: Warn): Promise<LabelRow[]> {
+export async function parseLabelsTable(file: Buffer): Promise<LabelRow[]> {
   const { parse } = await import('csv-parse/sync');
   let syntaxError: unknown;
   for (const delimiter of DELIMITERS) {
@@ -53,7 +52,7 @@ export async function parseLabelsTable(file: Buffer, warn?: Warn): Promise<Label
       continue;
     }
     const filled = rows.filter(({ cells }) => usedWidth(cells) > 0);
-    const layout = layoutByHeadings(filled) ?? layoutByContent(filled, warn);
+    const layout = layoutByHeadings(filled) ?? layoutByContent(filled);
     if (layout) return layout.rows.map((row) => readRow(row, layout, delimiter));
   }
   if (syntaxError instanceof Error) throw syntaxError;
@@ -89,13 +88,15 @@ function columnsHeaded(cells: readonly string[], patterns: readonly RegExp[]): n
 }
 
 /** Of two columns, the one that holds file names is the image. Rows above the first are titles. */
-function layoutByContent(rows: readonly Row[], warn?: Warn): Layout | undefined {
+function layoutByContent(rows: readonly Row[]): Layout | undefined {
   const start = rows.findIndex(({ cells }) => cells.some(hasImageExtension));
   const first = rows[start];
   if (!first || usedWidth(first.cells) !== 2) return undefined;
   const image = first.cells.findIndex(hasImageExtension);
   const heading = rows[start - 1]?.cells[1 - image];
-  if (heading) warn?.(`Took the column "${heading}" as the labels, since none is headed "label"`);
+  if (heading && columnsHeaded([heading], LABEL_HEADINGS).length === 0) {
+    throw new Error(`no column is headed "label". If "${heading}" holds the labels, head it so`);
+  }
   return { rows: rows.slice(start), image, label: 1 - image, width: 2 };
 }
 

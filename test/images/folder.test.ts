@@ -115,7 +115,7 @@ describe('loadImageFolder', () => {
       'with a title, tabs and more columns':
         'My photos\n\nid\t Class Name \tfile_name\n1\t007\t1.jpg\n\n2\tb, \u00e9\tx/\u00e9.png',
       'with no headings': '007 , 1.jpg\r"b, \u00e9",./x/\u00e9.png',
-      'with headings in German': 'Datei;Klasse\n1.jpg;007\nx/\u00e9.png;b, \u00e9',
+      'with an unknown heading over the images': 'Datei;label\n1.jpg;007\nx/\u00e9.png;b, \u00e9',
       'joined from two': CLEAN.replace('007\n', '007\nimage,label\n'),
     })) {
       it(`reads one ${form}`, async () => {
@@ -135,14 +135,10 @@ describe('loadImageFolder', () => {
       expect(warnings).to.have.length(1);
     });
 
-    it('says which column it took for the labels, when none is headed so', async () => {
-      const { warnings } = await list(withLabels('image,score\n1.jpg,3'), 'labels.csv');
-      expect(warnings.join()).to.contain('"score"');
-    });
-
     it('names the line and the cause of what is ambiguous', async () => {
       for (const [text, cause] of [
         ['', 'no columns headed'],
+        ['image,score\n1.jpg,3', 'If "score" holds the labels'],
         ['image,label', 'lists no images'],
         ['image,label\n1.jpg,', 'line 2 has no label'],
         ['image,label\n1.jpg,big, red', 'line 2 has 3 values'],
