@@ -1,3 +1,4 @@
+import { onAbort } from './abort';
 import { throwIfAborted } from './errors';
 
 /** Runs tasks one at a time, in the order given. A failure does not stop those after it. */
@@ -15,10 +16,10 @@ export class Queue {
         }
       };
       leave();
-      signal?.addEventListener('abort', leave);
+      const stopListening = onAbort(signal, leave);
       this.#last = this.#last
         .then(() => {
-          signal?.removeEventListener('abort', leave);
+          stopListening();
           throwIfAborted(signal);
           return task();
         })

@@ -1,4 +1,5 @@
 import { availableParallelism } from 'node:os';
+import { onAbort } from '../core/abort';
 import { throwIfAborted } from '../core/errors';
 
 /** Options of {@link mapOrdered}. */
@@ -66,11 +67,7 @@ function endIfAborted<T>(promise: Promise<T>, signal?: AbortSignal): Promise<T |
   if (!signal) return promise;
   if (signal.aborted) return Promise.resolve(END);
   return new Promise((resolve, reject) => {
-    const abort = (): void => resolve(END);
-    signal.addEventListener('abort', abort, { once: true });
-    void promise.then(resolve, reject).finally(() => {
-      signal.removeEventListener('abort', abort);
-    });
+    void promise.then(resolve, reject).finally(onAbort(signal, () => resolve(END)));
   });
 }
 

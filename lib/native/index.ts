@@ -1,4 +1,5 @@
 import type { AsyncJob, Binding, Handle } from '../../binding';
+import { onAbort } from '../core/abort';
 import { NbnnError, throwIfAborted } from '../core/errors';
 import { checkOneOf, checkThreads } from '../core/validate';
 import { loadAddon } from './load';
@@ -35,16 +36,15 @@ export async function runJob<T>(
 ): Promise<T> {
   throwIfAborted(signal);
   const job = { threads: checkThreads(threads), cancelFlag: native().createCancelFlag() };
-  const cancel = (): void => native().cancel(job.cancelFlag);
   runningJobs.add(job.cancelFlag);
-  signal?.addEventListener('abort', cancel);
+  const stopListening = onAbort(signal, () => native().cancel(job.cancelFlag));
   try {
     return await work(job);
   } catch (error) {
     throwIfAborted(signal);
     throw error;
   } finally {
-    signal?.removeEventListener('abort', cancel);
+    stopListening();
     runningJobs.delete(job.cancelFlag);
   }
 }
