@@ -19,7 +19,7 @@ const LEAST_REACH = 1e-4;
 const AMPLE_REACH = 2;
 const MOST_REACH = 50;
 const REACH_STEP = 1.5;
-const REACH_PRECISION = 1.12;
+const REACH_PRECISION = 1.06;
 
 /** Queries, and the slots that must be hidden from them. */
 export interface Sample {
@@ -40,7 +40,7 @@ export interface Measurement {
  * a new query has no such relatives. So each query is hidden with those around it.
  */
 export function holdOut(state: State, recall: number): Sample {
-  const wanted = Math.min(2000, Math.max(300, 15 / (1 - recall)));
+  const wanted = Math.min(2000, Math.max(600, 15 / (1 - recall)));
   const count = Math.ceil(Math.min(wanted, sizeOf(state) / 8));
   const stride = state.slots / count;
   const around = Math.floor(stride / 32);
@@ -160,7 +160,7 @@ export function* measureReach(
   const few = yield* measureAt(10, sample.queries, FIRST_REACH);
   if (few.reach === null) return [exact, exact];
   // A hundred neighbours say more about each query, so fewer queries do.
-  const some = sample.queries.filter((_, i) => i % 3 === 0);
+  const some = sample.queries.filter((_, i) => i % 6 === 0);
   return [few, yield* measureAt(100, some, few.reach)];
 }
 
