@@ -8,7 +8,15 @@ import { VectorIndex, type VectorIndexOptions } from '../../lib/search';
 import { markdownTable } from '../markdown';
 import { type DataSet, loadSet } from '../sets';
 
-async function longestStall(call: () => Promise<unknown>): Promise<string> {
+/** In milliseconds. */
+interface Stall {
+  longest: number;
+  call: number;
+}
+
+const REPEATS = 5;
+
+async function stallOf(call: () => Promise<unknown>): Promise<Stall> {
   await collectGarbage();
   let [last, longest] = [performance.now(), 0];
   const tick = (): void => {
@@ -16,10 +24,26 @@ async function longestStall(call: () => Promise<unknown>): Promise<string> {
     [last, longest] = [now, Math.max(longest, now - last)];
   };
   const timer = setInterval(tick, 1);
-  const { seconds } = await timed(call);
+  let result: unknown;
+  const { seconds } = await timed(async () => (result = await call()));
   tick();
   clearInterval(timer);
-  return `${rounded(longest / seconds / 10)}% (${rounded(longest)} of ${rounded(1e3 * seconds)} ms)`;
+  if (result instanceof VectorIndex) result.dispose();
+  return { longest, call: 1e3 * seconds };
+}
+
+/** The median share, and the worst. One time slice of the system is a tenth of a short call. */
+async function longestStall(
+  call: () => Promise<unknown>,
+  repeats: number = REPEATS,
+): Promise<string> {
+  const stalls: Stall[] = [];
+  while (stalls.length < repeats) stalls.push(await stallOf(call));
+  const share = ({ longest, call }: Stall): number => (100 * longest) / call;
+  stalls.sort((a, b) => share(a) - share(b));
+  const [median, worst] = [stalls[repeats >> 1], stalls[repeats - 1]];
+  const summary = `${rounded(share(median))}% of ${rounded(median.call)} ms`;
+  return repeats === 1 ? summary : `${summary} (${rounded(share(worst))}%)`;
 }
 
 async function measure(
@@ -31,14 +55,12 @@ async function measure(
   const { dimensions, values } = set.base;
   const index = new VectorIndex<string>({ dimensions, dtype: 'uint8', ...options });
   const stalls = [
-    await longestStall(() => index.add(values, ids)),
+    await longestStall(() => index.add(values, ids), 1),
     await longestStall(() => index.searchBatch(set.queries.values, 10)),
     await longestStall(() => index.save(file)),
   ];
   index.dispose();
-  let loaded: VectorIndex | undefined;
-  stalls.push(await longestStall(async () => (loaded = await VectorIndex.load(file))));
-  loaded?.dispose();
+  stalls.push(await longestStall(() => VectorIndex.load(file)));
   return stalls;
 }
 

@@ -1,4 +1,4 @@
-import type { NbnnError } from '../core/errors';
+import { NbnnError } from '../core/errors';
 
 /** How well an image fits one class. Higher is better. */
 export interface Score {
@@ -21,6 +21,10 @@ export interface Prediction {
 /** Orders the classes by score. Ties go to the earlier class. */
 export function rank(scores: ArrayLike<number>, labels: readonly string[]): Prediction {
   const ranked = labels.map((label, number) => ({ label, score: scores[number] }));
+  // Only values that no training produces can overflow a score.
+  if (ranked.some(({ score }) => Number.isNaN(score))) {
+    throw new NbnnError('DAMAGED_FILE', 'The model is damaged: it gives a score that is no number');
+  }
   ranked.sort((a, b) => b.score - a.score);
   return { label: ranked[0].label, scores: ranked };
 }

@@ -8,7 +8,7 @@ import { throwIfAborted } from './errors';
  */
 export type Steps<T> = Generator<unknown, T, unknown>;
 
-const LONGEST_TURN_MS = 1;
+const LONGEST_TURN_MS = 0.5;
 
 export function* wait<T>(value: T | Promise<T>): Steps<T> {
   return (yield value) as T;
@@ -28,7 +28,8 @@ export async function runInTurns<T>(steps: Steps<T>, signal?: AbortSignal): Prom
     try {
       if (outcome instanceof Promise) {
         outcome = await outcome;
-        turnStart = performance.now();
+        // Handing over a large result took time of this turn too, so the next pause is taken.
+        turnStart = -Infinity;
       } else if (performance.now() - turnStart > LONGEST_TURN_MS) {
         await setImmediate();
         turnStart = performance.now();

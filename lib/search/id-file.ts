@@ -25,9 +25,12 @@ export function* exportIds(
     ends[index] = end += texts[index].length;
     yield;
   }
-  const text = native().createRegion(end);
-  texts.forEach((bytes, index) => native().writeRegion(text, ends[index] - bytes.length, bytes));
-  return { meta: { kind: slots > 0 ? ids.kind : undefined, ascending: ids.ascending }, text, ends };
+
+  return {
+    meta: { kind: slots > 0 ? ids.kind : undefined, ascending: ids.ascending },
+    text: texts,
+    ends,
+  };
 }
 
 function isPage(page: unknown, length: number, kind: IdKind): page is Page {

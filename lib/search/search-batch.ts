@@ -62,6 +62,7 @@ export function* searchBatch(
     const { slots, distances, counts } = yield* wait(
       native().searchMany(scope.snapshot, stage.rows, ...nativeRequest(request, scope), false, job),
     );
+    if (slots.length > IDS_PER_STEP) yield;
     const { origins } = scope;
     const ids = yield* idsAt(state.ids, origins ? slots.map((slot) => origins[slot]) : slots);
     return { ids, distances, offsets: offsetsOf(counts) };

@@ -9,7 +9,7 @@ export const MAX_HEADER_BYTES = 256 * 2 ** 20;
 export const MAX_FILE_BYTES = 2 ** 42;
 
 /** Files are read and written in pieces of this size, so that the event loop keeps turning. */
-export const CHUNK_BYTES = 2 * 2 ** 20;
+export const CHUNK_BYTES = 2 ** 20;
 
 // The line ends and the end-of-file mark show when a file was transferred as text.
 const MAGIC = Buffer.from('NBNN\r\n\x1a\n', 'latin1');

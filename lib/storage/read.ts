@@ -1,7 +1,7 @@
 import { fileError, NbnnError, throwIfAborted } from '../core/errors';
 import { runAtOnce, runInTurns, type Steps, wait } from '../core/steps';
 import { checkPath, invalid } from '../core/validate';
-import { native } from '../native';
+import { type JobOptions, native, runJob } from '../native';
 import { Container } from './container';
 import { ASYNC_CALLS, type FileCalls, SYNC_CALLS } from './file-calls';
 import {
@@ -21,6 +21,8 @@ import {
 interface Source {
   name: string;
   size: number;
+  /** Set where the caller waits for a promise, so that another thread can help. */
+  background?: JobOptions;
   /** The bytes may be overwritten by the next read. */
   read(offset: number, length: number): Steps<Buffer>;
 }
@@ -73,7 +75,12 @@ function* readWhole(source: Source, kind: FileKind): Steps<Container> {
   const container = new Container(source.name, header.meta);
   try {
     for (const { name, offset, bytes } of header.sections) {
-      const region = native().createRegion(bytes);
+      const region =
+        source.background && bytes > CHUNK_BYTES
+          ? yield* wait(
+              runJob(source.background, (job) => native().createResidentRegion(bytes, job)),
+            )
+          : native().createRegion(bytes);
       container.attach(name, region);
       for (let done = 0; done < bytes; done += CHUNK_BYTES) {
         const length = Math.min(CHUNK_BYTES, bytes - done);
@@ -89,7 +96,12 @@ function* readWhole(source: Source, kind: FileKind): Steps<Container> {
   }
 }
 
-function* readFile(calls: FileCalls, path: string, kind: FileKind): Steps<Container> {
+function* readFile(
+  calls: FileCalls,
+  path: string,
+  kind: FileKind,
+  signal?: AbortSignal,
+): Steps<Container> {
   const file = yield* wait(calls.open(path, 'r'));
   let scratch = Buffer.alloc(0);
   function* read(offset: number, length: number): Steps<Buffer> {
@@ -103,7 +115,8 @@ function* readFile(calls: FileCalls, path: string, kind: FileKind): Steps<Contai
   }
   try {
     const { size } = yield* wait(calls.fstat(file));
-    return yield* readWhole({ name: path, size, read }, kind);
+    const background = calls === ASYNC_CALLS ? { signal } : undefined;
+    return yield* readWhole({ name: path, size, read, background }, kind);
   } finally {
     // At once, so that no abort can come between a finished container and its caller.
     SYNC_CALLS.close(file);
@@ -132,14 +145,20 @@ function mapFile(path: string, kind: FileKind): Container {
   }
 }
 
-function* open(calls: FileCalls, path: string, kind: FileKind, mmap?: boolean): Steps<Container> {
+function* open(
+  calls: FileCalls,
+  path: string,
+  kind: FileKind,
+  mmap?: boolean,
+  signal?: AbortSignal,
+): Steps<Container> {
   checkPath('path', path);
   try {
     // Opening a pipe would wait for ever.
     if (!(yield* wait(calls.stat(path))).isFile()) {
       throw new NbnnError('WRONG_FORMAT', `${path} is not an nbnn file: it is not a regular file`);
     }
-    return mmap ? mapFile(path, kind) : yield* readFile(calls, path, kind);
+    return mmap ? mapFile(path, kind) : yield* readFile(calls, path, kind, signal);
   } catch (cause) {
     throw fileError('read', path, cause);
   }
@@ -152,7 +171,7 @@ export async function openContainer(
   { mmap, signal }: { mmap?: boolean; signal?: AbortSignal } = {},
 ): Promise<Container> {
   throwIfAborted(signal);
-  return runInTurns(open(ASYNC_CALLS, path, kind, mmap), signal);
+  return runInTurns(open(ASYNC_CALLS, path, kind, mmap, signal), signal);
 }
 
 export function openContainerSync(path: string, kind: FileKind): Container {

@@ -16,7 +16,8 @@ import {
   PREAMBLE_BYTES,
 } from './format';
 
-export type Section = ArrayBufferView | Region;
+/** A list of pieces is written as one section. Joining them first would stall the event loop. */
+export type Section = ArrayBufferView | Region | Uint8Array[];
 
 /** What a file holds: JSON metadata, and named arrays. */
 export interface Contents {
@@ -30,16 +31,35 @@ interface Layout {
   parts: Section[];
 }
 
+type Piece = ArrayBufferView | Region;
+
+function piecesOf(section: Section): Piece[] {
+  return Array.isArray(section) ? section : [section];
+}
+
 function lengthOf(section: Section): number {
+  if (Array.isArray(section)) return section.reduce((total, piece) => total + piece.length, 0);
   return ArrayBuffer.isView(section) ? section.byteLength : native().regionLength(section);
 }
 
-function copyPart(section: Section, offset: number, target: Uint8Array): void {
-  if (ArrayBuffer.isView(section)) {
-    target.set(new Uint8Array(section.buffer, section.byteOffset + offset, target.length));
-  } else {
-    native().readRegion(section, offset, target);
-  }
+/** Returns a function that fills its argument with the section's next bytes. */
+function readerOf(section: Section): (target: Uint8Array) => void {
+  const pieces = piecesOf(section);
+  let [index, offset] = [0, 0];
+  return (target) => {
+    for (let filled = 0; filled < target.length;) {
+      const piece = pieces[index];
+      const part = target.subarray(filled, filled + lengthOf(piece) - offset);
+      if (ArrayBuffer.isView(piece)) {
+        part.set(new Uint8Array(piece.buffer, piece.byteOffset + offset, part.length));
+      } else {
+        native().readRegion(piece, offset, part);
+      }
+      filled += part.length;
+      offset += part.length;
+      if (offset === lengthOf(piece)) [index, offset] = [index + 1, 0];
+    }
+  };
 }
 
 function layOut(kind: FileKind, { meta, sections }: Contents): Layout {
@@ -68,10 +88,11 @@ function* chunksOf({ pages, parts }: Layout): Generator<Uint8Array> {
   let page = 0;
   for (const part of parts) {
     const length = lengthOf(part);
+    const read = readerOf(part);
     for (let offset = 0; offset < length; offset += CHUNK_BYTES) {
       const filled = Math.min(CHUNK_BYTES, length - offset);
       const chunk = scratch.subarray(0, padToPage(filled)).fill(0, filled);
-      copyPart(part, offset, chunk.subarray(0, filled));
+      read(chunk.subarray(0, filled));
       checksums.set(native().checksumPages(chunk, page), page * CHECKSUM_BYTES);
       page += chunk.length / PAGE_BYTES;
       yield chunk;
@@ -112,7 +133,7 @@ export function encodeContainer(kind: FileKind, contents: Contents): Buffer {
 
 /** Frees the native sections of contents that have been written. */
 export function releaseContents({ sections }: Contents): void {
-  for (const section of Object.values(sections)) {
-    if (!ArrayBuffer.isView(section)) native().release(section);
+  for (const piece of Object.values(sections).flatMap(piecesOf)) {
+    if (!ArrayBuffer.isView(piece)) native().release(piece);
   }
 }

@@ -6,6 +6,20 @@ namespace {
 
 Napi::Value createRegion(Call call) { return wrap(call.Env(), Region(toSize(call[0]))); }
 
+Napi::Value createResidentRegion(Call call) {
+  return runAsync(
+      call[1],
+      [bytes = toSize(call[0])](const Job& job) {
+        Region region(bytes);
+        for (size_t byte = 0; byte < bytes; byte += kPageBytes) {
+          job.throwIfCancelled();
+          region.data()[byte] = 0;
+        }
+        return region;
+      },
+      wrap<Region>);
+}
+
 Napi::Value regionLength(Call call) {
   return Napi::Number::New(call.Env(), static_cast<double>(unwrap<Region>(call[0])->size()));
 }
@@ -56,6 +70,7 @@ Napi::Value checksumPages(Call call) {
 
 void registerStorage(Napi::Object exports) {
   define(exports, "createRegion", createRegion);
+  define(exports, "createResidentRegion", createResidentRegion);
   define(exports, "regionLength", regionLength);
   define(exports, "sliceRegion", sliceRegion);
   define(exports, "writeRegion", writeRegion);

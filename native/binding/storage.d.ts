@@ -1,10 +1,12 @@
-import type { Handle } from './support';
+import type { AsyncJob, Handle } from './support';
 
 /** Native bytes: aligned memory, or part of a mapped file. */
 export type Region = Handle<'region'>;
 
 export interface StorageBinding {
   createRegion(byteLength: number): Region;
+  /** Its pages are faulted in off the event loop: one huge page can take milliseconds. */
+  createResidentRegion(byteLength: number, job: AsyncJob): Promise<Region>;
   regionLength(region: Region): number;
   sliceRegion(region: Region, offset: number, byteLength: number): Region;
   writeRegion(region: Region, offset: number, source: ArrayBufferView): void;

@@ -53,6 +53,9 @@ class BatchSearch {
     } else {
       runLossy(queries, result, job);
     }
+    // Only records that no build writes can hide from a search.
+    requireIntact(request_.radius != INFINITY || result.slots.size() == k_ * queries.count(),
+                  "vector");
     return result;
   }
 
