@@ -78,7 +78,9 @@ export class Run {
   /** Results leave in order, so with one item for each core a slow item would idle the rest. */
   get #lookAhead(): number {
     const hasAllCores = this.threads > 1 && this.threads >= availableParallelism();
-    return hasAllCores ? this.threads + LOOK_AHEAD : this.threads;
+    if (!hasAllCores) return this.threads;
+    // In an endless prediction, images that wait long outlive the young heap and pile up.
+    return this.threads + (this.#options.rereads ? LOOK_AHEAD : this.threads);
   }
 
   /** Runs `work` on several items at once, and yields the results in order. */
