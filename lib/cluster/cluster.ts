@@ -1,5 +1,6 @@
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { onAbort } from '../core/abort';
 import { messageOf, NbnnError } from '../core/errors';
 import { mapOrdered } from '../images/map-ordered';
 import { type ClusterOptions, connect, type Connection } from './connection';
@@ -42,7 +43,7 @@ export class Cluster<Offered extends Operations> {
   ): Promise<Owner> {
     const cluster = new Cluster<Offered>(await connect(options));
     const abort = (): void => cluster.giveUp(new NbnnError('ABORTED', 'Connecting was aborted'));
-    options.signal?.addEventListener('abort', abort);
+    const stopListening = onAbort(options.signal, abort);
     try {
       await new Promise<void>((resolve, reject) => {
         cluster.assembling = { resolve, reject };
@@ -58,7 +59,7 @@ export class Cluster<Offered extends Operations> {
       await cluster.close();
       throw error;
     } finally {
-      options.signal?.removeEventListener('abort', abort);
+      stopListening();
     }
   }
 

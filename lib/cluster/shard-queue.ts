@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import type { Queue, QueueEvents } from 'bullmq';
+import { onAbort } from '../core/abort';
 import { messageOf, NbnnError, throwIfAborted } from '../core/errors';
 import type { Connection } from './connection';
 import { type Order, queueName, type Reply } from './protocol';
@@ -54,14 +55,14 @@ export class ShardQueue {
     const id = randomUUID();
     const withdraw = (): void =>
       this.take(id)?.reject(new NbnnError('ABORTED', 'The job was withdrawn'));
-    signal?.addEventListener('abort', withdraw);
+    const stopListening = onAbort(signal, withdraw);
     try {
       return await new Promise((resolve, reject) => {
         this.pending.set(id, { operation, order, resolve, reject });
         this.add(id);
       });
     } finally {
-      signal?.removeEventListener('abort', withdraw);
+      stopListening();
     }
   }
 
