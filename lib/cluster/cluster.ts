@@ -1,4 +1,3 @@
-import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onAbort } from '../core/abort';
 import { messageOf, NbnnError } from '../core/errors';
@@ -91,7 +90,6 @@ export class Cluster<Offered extends Operations> {
     // The first failure withdraws the other jobs, which would each wait out the timeout.
     const failed = new AbortController();
     const stop = signal ? AbortSignal.any([failed.signal, signal]) : failed.signal;
-    setMaxListeners(0, stop);
     const attempt = (item: Item): Promise<Result> =>
       work(item, stop).catch((error: unknown) => {
         failed.abort(error);
