@@ -11,7 +11,7 @@ Napi::Value supportedLevels(Call call) {
 }
 
 Napi::Value activeLevel(Call call) {
-  return Napi::String::New(call.Env(), simd::supportedLevels()[simd::activeLevel()]);
+  return Napi::String::New(call.Env(), simd::activeLevelName());
 }
 
 Napi::Value forceLevel(Call call) {

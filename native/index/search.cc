@@ -223,7 +223,7 @@ std::vector<Neighbours> search(const Snapshot& snapshot, const Matrix& queries,
                                const SearchRequest& request, const Job& job) {
   require(queries.stride() == snapshot.space().rowBytes(), "the queries are of another index");
   const BatchSearch batch(snapshot, request);
-  const size_t grain = batchGrain(queries.count(), batch.bytesPerQuery(), job);
+  const size_t grain = batchGrain(queries.count(), batch.bytesPerQuery(), snapshot.bytes(), job);
   std::vector<Neighbours> parts(divideUp(queries.count(), grain));
   std::atomic<size_t> results = 0;
   parallelRanges(job, queries.count(), grain, [&](size_t first, size_t end) {

@@ -2,10 +2,11 @@
 
 namespace nbnn {
 
-size_t batchGrain(size_t queries, size_t bytesEach, const Job& job) {
-  constexpr size_t kBatchBytes = 12 << 20;
+size_t batchGrain(size_t queries, size_t bytesEach, size_t indexBytes, const Job& job) {
+  // A batch should stay in the cache, but each one reads most of the index from memory.
+  const size_t batchBytes = std::clamp<size_t>(indexBytes / 8, 12 << 20, 128 << 20);
   constexpr size_t kWorthAThread = 6;
-  const size_t largest = std::max(kWorthAThread, kBatchBytes / (bytesEach + sizeof(Collector)));
+  const size_t largest = std::max(kWorthAThread, batchBytes / (bytesEach + sizeof(Collector)));
   const size_t batches = roundUp(std::max<size_t>(1, divideUp(queries, largest)), job.threads);
   return std::max(kWorthAThread, divideUp(queries, batches));
 }
@@ -16,7 +17,7 @@ void findNearest(const Structure& structure, const Space& space, const Matrix& q
   const Scan scan(space.geometric(), structure.size());
   const size_t bytesEach = queries.stride() + roundUp(effort.wanted * sizeof(Key), kCacheLine);
   // Neighbours in memory are mostly neighbours in space here, so small batches share cells too.
-  const size_t grain = std::min<size_t>(8192, batchGrain(queries.count(), bytesEach, job));
+  const size_t grain = std::min<size_t>(8192, batchGrain(queries.count(), bytesEach, 0, job));
   parallelRanges(job, queries.count(), grain, [&](size_t first, size_t end) {
     Collectors collectors(end - first, effort.wanted);
     for (size_t i = first; i < end; ++i) {

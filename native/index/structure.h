@@ -100,6 +100,6 @@ void findNearest(const Structure& structure, const Space& space, const Matrix& q
                  const std::function<void(size_t, std::span<const Key>)>& found);
 
 // How many queries one thread searches together: many, since they share each cell's memory traffic.
-size_t batchGrain(size_t queries, size_t bytesEach, const Job& job);
+size_t batchGrain(size_t queries, size_t bytesEach, size_t indexBytes, const Job& job);
 
 }  // namespace nbnn

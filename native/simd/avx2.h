@@ -6,9 +6,10 @@
 #define NBNN_LEVEL_ON NBNN_ENABLE("avx2,fma,bmi,bmi2")
 #define NBNN_LEVEL_OFF NBNN_RESTORE
 
+#include "simd/avx_common.h"
+
 NBNN_TARGET_BEGIN
 
-NBNN_VECTOR_TYPES(32)
 constexpr size_t kTileRows = 4;
 constexpr size_t kTileColumns = 2;
 constexpr int32_t kDotCentre = 0;
@@ -31,16 +32,6 @@ NBNN_INLINE Quads toQuads(Bytes bytes) {
 NBNN_INLINE Ints dot(Ints sum, const Points& points, const Quads& quads) {
   return sum + (Ints)_mm256_madd_epi16(points.even, quads.even) +
          (Ints)_mm256_madd_epi16(points.odd, quads.odd);
-}
-
-NBNN_INLINE uint32_t greaterBits(Ints a, Ints b) { return _mm256_movemask_ps((__m256)(a > b)); }
-NBNN_INLINE uint32_t greaterBits(Floats a, Floats b) { return _mm256_movemask_ps((__m256)(a > b)); }
-
-NBNN_INLINE Floats squareRoot(Floats values) { return _mm256_sqrt_ps(values); }
-
-NBNN_INLINE Longs shiftIn(Longs previous, Longs values) {
-  const __m256i straddling = _mm256_permute2x128_si256((__m256i)previous, (__m256i)values, 0x21);
-  return (Longs)_mm256_alignr_epi8((__m256i)values, straddling, 8);
 }
 
 NBNN_TARGET_END

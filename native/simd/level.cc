@@ -30,6 +30,7 @@ unsigned savedRegisters() {
 // __builtin_cpu_supports would need a runtime library that not every toolchain links.
 std::vector<std::string> detectLevels() {
   constexpr unsigned kYmmRegisters = 0x06, kZmmRegisters = 0xe6;
+  constexpr unsigned kAvxVnni = 1 << 4;
   unsigned eax = 0, ebx = 0, ecx = 0, edx = 0;
   const bool hasAvx2 = __get_cpuid(1, &eax, &ebx, &ecx, &edx) &&
                        hasAll(ecx, bit_OSXSAVE | bit_AVX | bit_FMA | bit_POPCNT) &&
@@ -37,10 +38,16 @@ std::vector<std::string> detectLevels() {
                        __get_cpuid_count(7, 0, &eax, &ebx, &ecx, &edx) &&
                        hasAll(ebx, bit_AVX2 | bit_BMI | bit_BMI2);
   if (!hasAvx2) return {"portable"};
+  std::vector<std::string> levels = {"portable", "avx2"};
   const bool hasAvx512 = hasAll(ebx, bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL) &&
                          hasAll(ecx, bit_AVX512VNNI) && hasAll(savedRegisters(), kZmmRegisters);
-  if (!hasAvx512) return {"portable", "avx2"};
-  return {"portable", "avx2", "avx512"};
+  const unsigned lastSubleaf = eax;
+  if (lastSubleaf >= 1 && __get_cpuid_count(7, 1, &eax, &ebx, &ecx, &edx) &&
+      hasAll(eax, kAvxVnni)) {
+    levels.emplace_back("avx_vnni");
+  }
+  if (hasAvx512) levels.emplace_back("avx512");
+  return levels;
 }
 
 #elif defined(__aarch64__)
@@ -69,7 +76,14 @@ std::vector<std::string> detectLevels() { return {"portable"}; }
 
 #endif
 
-std::atomic<size_t> active = supportedLevels().size() - 1;
+#define NBNN_NAME_OF(level, unused) #level,
+constexpr const char* kLevelNames[] = {NBNN_EACH_LEVEL(NBNN_NAME_OF, )};
+
+size_t positionOf(const std::string& name) {
+  return std::ranges::find(kLevelNames, name) - std::begin(kLevelNames);
+}
+
+std::atomic<size_t> active = positionOf(supportedLevels().back());
 
 }  // namespace
 
@@ -80,11 +94,11 @@ const std::vector<std::string>& supportedLevels() {
 
 size_t activeLevel() { return active.load(std::memory_order_relaxed); }
 
+std::string activeLevelName() { return kLevelNames[activeLevel()]; }
+
 void forceLevel(const std::string& name) {
-  const std::vector<std::string>& levels = supportedLevels();
-  const auto found = std::find(levels.begin(), levels.end(), name);
-  require(found != levels.end(), "this CPU cannot run that SIMD level");
-  active = found - levels.begin();
+  require(std::ranges::count(supportedLevels(), name) > 0, "this CPU cannot run that SIMD level");
+  active = positionOf(name);
 }
 
 }  // namespace nbnn::simd

@@ -6,7 +6,8 @@
 
 // The instruction sets of this architecture, worst first. CMakeLists.txt has the same list.
 #if defined(__x86_64__)
-#define NBNN_EACH_LEVEL(apply, with) apply(portable, with) apply(avx2, with) apply(avx512, with)
+#define NBNN_EACH_LEVEL(apply, with) \
+  apply(portable, with) apply(avx2, with) apply(avx_vnni, with) apply(avx512, with)
 #elif defined(__aarch64__)
 #define NBNN_EACH_LEVEL(apply, with) apply(portable, with) apply(neon, with) apply(neon_dot, with)
 #else
@@ -33,8 +34,9 @@ namespace nbnn::simd {
 // The names of the levels that this CPU can run, worst first.
 const std::vector<std::string>& supportedLevels();
 
-// A position in supportedLevels(): the last, unless forceLevel() was called.
+// A position in NBNN_EACH_LEVEL: that of the best supported level, unless forceLevel() was called.
 size_t activeLevel();
+std::string activeLevelName();
 
 void forceLevel(const std::string& name);
 
