@@ -1,4 +1,4 @@
-// Local NBNN beside one index for each class, at 256 classes and equal checks.
+// Local NBNN beside one index for each class, at 256 classes, equal checks and equal descriptors.
 import { timed } from '../../lib/bench/clock';
 import { loadModel, type Model, train, Workspace } from '../../lib/classify';
 import { groupBy } from '../../lib/classify/statistics';
@@ -9,8 +9,9 @@ import { cachePath, printTable, type Row, spread, times } from './common';
 
 const CLASSES = 256;
 const PER_CLASS = 10;
-const CHECKS = [1024, 8192];
-const TIMED_IMAGES = { local: 128, perClass: 6 };
+/** The last is about what Local NBNN takes by default for a model of this size. */
+const CHECKS = [1024, 4096, 14_000];
+const TIMED_IMAGES = { local: 128, perClass: 16 };
 
 export const classes: Row = async () => {
   // Caltech-101 has too few classes, so each is split into three. The rest are the test images.
@@ -40,17 +41,21 @@ export const classes: Row = async () => {
   };
   const [local, perClass] = [await open('local-nbnn'), await open('nbnn')];
 
+  // By default, nbnn describes a query on a coarser grid.
+  const { queryStep } = local.settings;
+  const time = async (model: Model, checks: number, count: number): Promise<number> => {
+    const predict = (): unknown => model.with({ checks, queryStep }).predict(spread(images, count));
+    return (1000 * (await timed(predict)).seconds) / count;
+  };
+
   return async () => {
     const rows = [['Checks', 'nbnn, ms an image', 'local-nbnn, ms an image', 'Ratio']];
+    // Both have then loaded the decoder and compiled their code.
+    await time(perClass, 1, 1);
+    await time(local, 1, TIMED_IMAGES.local);
     for (const checks of CHECKS) {
-      const time = async (model: Model, count: number): Promise<number> =>
-        (1000 *
-          (await timed(() => model.with({ checks }).predict(spread(images, count)))).seconds) /
-        count;
-      const [slow, fast] = [
-        await time(perClass, TIMED_IMAGES.perClass),
-        await time(local, TIMED_IMAGES.local),
-      ];
+      const slow = await time(perClass, checks, TIMED_IMAGES.perClass);
+      const fast = await time(local, checks, TIMED_IMAGES.local);
       rows.push([`${checks}`, slow.toFixed(0), fast.toFixed(1), times(slow / fast)]);
     }
     printTable(

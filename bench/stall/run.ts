@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { setTimeout } from 'node:timers/promises';
 import { collectGarbage, timed } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
 import { VectorIndex, type VectorIndexOptions } from '../../lib/search';
@@ -14,10 +15,14 @@ interface Stall {
   call: number;
 }
 
-const REPEATS = 5;
+const REPEATS = 9;
+const SWEEPING_MS = 200;
+const IDLE_MS = 40;
 
 async function stallOf(call: () => Promise<unknown>): Promise<Stall> {
   await collectGarbage();
+  // V8 goes on sweeping in other threads, which would take cores from the call.
+  await setTimeout(SWEEPING_MS);
   let [last, longest] = [performance.now(), 0];
   const tick = (): void => {
     const now = performance.now();
@@ -78,6 +83,7 @@ async function main(): Promise<void> {
     rmSync(folder, { recursive: true });
   }
   console.log(markdownTable(rows));
+  console.log(`With nothing to do: ${await longestStall(() => setTimeout(IDLE_MS))}`);
 }
 
 void main();

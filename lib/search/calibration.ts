@@ -39,8 +39,10 @@ export interface Measurement {
  * Vectors that were added together are often alike (patches of one image, chunks of one text), and
  * a new query has no such relatives. So each query is hidden with those around it.
  */
-export function holdOut(state: State, recall: number): Sample {
-  const wanted = Math.min(2000, Math.max(600, 15 / (1 - recall)));
+export function* holdOut(state: State, job: NativeJob): Steps<Sample> {
+  // The first read finds where every vector lies, which is no work for the event loop.
+  native().release(yield* wait(native().readRows(state.snapshot, Uint32Array.of(0), job)));
+  const wanted = Math.min(2000, Math.max(600, 15 / (1 - state.config.recall)));
   const count = Math.ceil(Math.min(wanted, sizeOf(state) / 8));
   const stride = state.slots / count;
   const around = Math.floor(stride / 32);
@@ -143,7 +145,7 @@ export function* measureReach(
   if (mostChecks === 0 || sizeOf(state) < LEAST_CALIBRATED || config.recall === 1)
     return [exact, exact];
 
-  const sample = given ?? holdOut(state, config.recall);
+  const sample = given ?? (yield* holdOut(state, job));
   const misses = 1 - config.recall;
   const cheap = cheapChecks * Math.min(1, 0.05 / misses);
   function* measureAt(k: number, queries: readonly Vector[], start: number): Steps<Measurement> {

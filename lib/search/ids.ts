@@ -22,12 +22,16 @@ export function* readIds(name: string, ids: unknown): Steps<Id[]> {
   if (typeof ids !== 'object' || ids === null || !(Symbol.iterator in ids)) {
     throw invalid(name, 'a list of ids', ids, 'INVALID_ID');
   }
-  const list: Id[] = [];
+  // Growing a long array copies it, which holds up the event loop.
+  const list = new Array<Id>(Array.isArray(ids) ? ids.length : 0);
+  let count = 0;
   for (const id of ids as Iterable<unknown>) {
-    if (!isId(id)) throw invalidId(`row ${list.length} of ${name}`, id);
+    if (!isId(id)) throw invalidId(`row ${count} of ${name}`, id);
     // Turns −0 into 0.
-    if (list.push(id === 0 ? 0 : id) % (4 * PAGE_IDS) === 0) yield;
+    list[count++] = id === 0 ? 0 : id;
+    if (count % (4 * PAGE_IDS) === 0) yield;
   }
+  list.length = count;
   return list;
 }
 

@@ -38,17 +38,33 @@ export function nativeRequest({ k, radius, checks, reach }: Request, scope: Scop
   return [k, radius, budget, reach, scope.hidden.bits, scope.visible];
 }
 
+/** Appends the passing slots of one page to the first `count` of `slots`, and returns the new count. */
+function testPage(
+  { ids, removed, slots: end }: State,
+  first: number,
+  passes: (id: Id) => boolean,
+  slots: Uint32Array,
+  count: number,
+): number {
+  const page = ids.page(first / PAGE_IDS);
+  const length = Math.min(PAGE_IDS, end - first);
+  for (let i = 0; i < length; i++) {
+    if (removed.has(first + i)) continue;
+    if (passes(typeof page === 'number' ? page + i : page[i])) slots[count++] = first + i;
+  }
+  return count;
+}
+
 function* passingSlots(state: State, passes: (id: Id) => boolean): Steps<Uint32Array> {
-  const slots = new Uint32Array(sizeOf(state));
-  const testPage = (first: number, count: number): number => {
-    for (let slot = first; slot < Math.min(state.slots, first + PAGE_IDS); slot++) {
-      if (!state.removed.has(slot) && passes(state.ids.at(slot))) slots[count++] = slot;
-    }
-    return count;
-  };
+  let slots = new Uint32Array(PAGE_IDS);
   let count = 0;
   for (let first = 0; first < state.slots; first += PAGE_IDS) {
-    count = testPage(first, count);
+    if (count + PAGE_IDS > slots.length) {
+      const longer = new Uint32Array(4 * slots.length);
+      longer.set(slots);
+      slots = longer;
+    }
+    count = testPage(state, first, passes, slots, count);
     yield;
   }
   return slots.subarray(0, count);

@@ -1,3 +1,4 @@
+import { mix } from '../core/random';
 import { runAtOnce } from '../core/steps';
 import { native, type Values } from '../native';
 import { type Request, requestOf } from './request';
@@ -7,6 +8,7 @@ import { freeze, sizeOf, type State } from './state';
 import type { Id, SearchOptions, SearchResult, Vector } from './types';
 
 const SHARED_RESULTS = 1024;
+const SAMPLED_IDS = 512;
 
 // Allocating a typed array costs as much as a fifth of a small search.
 const sharedPairs = new Float64Array(2 * SHARED_RESULTS);
@@ -43,6 +45,16 @@ function searchScope(state: State, scope: Scope, query: Vector, request: Request
   return result;
 }
 
+/** About what share of the vectors pass, from ids spread over the index. */
+function passingShare({ slots, removed, ids }: State, passes: (id: Id) => boolean): number {
+  let passing = 0;
+  for (let i = 0; i < SAMPLED_IDS; i++) {
+    const slot = (mix(i) >>> 0) % slots;
+    if (!removed.has(slot) && passes(ids.at(slot))) passing++;
+  }
+  return passing / SAMPLED_IDS;
+}
+
 /**
  * Tests only the nearest ids, in ever longer lists, since testing all of them would take far longer
  * than the search. Gives up where too few pass.
@@ -54,7 +66,7 @@ function searchThenTest(
   options: SearchOptions,
   passes: (id: Id) => boolean,
 ): SearchResult | undefined {
-  for (let fetched = 3 * k + 10; fetched <= sizeOf(state) / 64;) {
+  for (let fetched = 3 * k + 10; fetched <= sizeOf(state) / 128;) {
     const found = searchScope(state, wholeScope(state), query, requestOf(state, fetched, options));
     const isComplete = found.ids.length < fetched;
     // An approximate list has most of its gaps near its end.
@@ -66,7 +78,9 @@ function searchThenTest(
       result.distances.push(found.distances[i]);
     }
     if (isComplete || result.ids.length === k) return result;
-    fetched = Math.ceil((2 * fetched * k) / (result.ids.length + 1));
+    // Where none of the nearest pass, only a sample can tell whether a longer list is worth its time.
+    const share = result.ids.length / fetched || passingShare(state, passes);
+    fetched = Math.ceil(Math.max(2 * fetched, (1.6 * k) / share));
   }
   return undefined;
 }

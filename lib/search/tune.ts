@@ -80,7 +80,7 @@ function* buildAndMeasure(
     const buildSeconds = (performance.now() - start) / 1000;
     const sample: Sample = given
       ? { queries: given, hidden: new SlotMask(), areStored: false }
-      : holdOut(built, built.config.recall);
+      : yield* holdOut(built, job);
     const [few, many] = yield* measureReach(built, job, sample);
     const calibration: Calibration = [few.reach, many.reach];
     const tuning = { plan, size: built.slots, leastReach: given && calibration };
