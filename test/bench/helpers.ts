@@ -31,11 +31,18 @@ export function mutationsOf(seeds: Buffer[]): fc.Arbitrary<Buffer> {
     { weight: 4, arbitrary: fc.tuple(fc.constant(1), fc.tuple(byte)) },
     { weight: 1, arbitrary: fc.tuple(fc.nat(3), fc.array(byte, { maxLength: 3 })) },
   );
-  const edits = fc.array(fc.tuple(fc.nat(), edit), { maxLength: 4 });
+  const edits = fc.array(fc.tuple(fc.noBias(fc.nat()), edit), { maxLength: 4 });
   const cut = fc.oneof({ weight: 4, arbitrary: fc.constant(Infinity) }, fc.nat(500));
   return fc.tuple(fc.constantFrom(...seeds), edits, cut).map(([seed, changes, length]) => {
-    const bytes = [...seed];
-    for (const [at, [removed, added]] of changes) bytes.splice(at % seed.length, removed, ...added);
-    return Buffer.from(bytes.slice(0, length));
+    let bytes = seed;
+    for (const [place, [removed, added]] of changes) {
+      const at = place % seed.length;
+      bytes = Buffer.concat([
+        bytes.subarray(0, at),
+        Buffer.from(added),
+        bytes.subarray(at + removed),
+      ]);
+    }
+    return bytes.subarray(0, length);
   });
 }

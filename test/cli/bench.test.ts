@@ -45,6 +45,22 @@ describe('nbnn bench', () => {
     expect(readFileSync(report, 'utf8')).to.contain('<svg').and.not.contain('<b>.csv');
   });
 
+  it('gives up on a damaged file that would keep HDF5 busy for ever', async () => {
+    const h5 = await import('h5wasm/node');
+    await h5.ready;
+    const file = new h5.File(pathOf('whole.hdf5'), 'w');
+    file.create_dataset({ name: 'train', data: Float32Array.of(1, 2, 3, 4), shape: [2, 2] });
+    file.create_attribute('distance', 'angular');
+    file.close();
+    const bytes = readFileSync(pathOf('whole.hdf5'));
+    // The length of the attribute's text, which now leads to a heap entry of length 0.
+    bytes[bytes.indexOf('angular') - 8] = 0x9e;
+    writeFileSync(pathOf('damaged.hdf5'), bytes);
+    const { status, stderr } = await nbnn('bench', pathOf('damaged.hdf5'));
+    expect(status).to.equal(1);
+    expect(stderr).to.contain('damaged.hdf5: it is damaged');
+  });
+
   it('names the line of a bad file, and the valid indexes', async () => {
     writeFileSync(pathOf('a.jsonl'), '[1,2]\n[3]\n');
     const [file, index] = await Promise.all([

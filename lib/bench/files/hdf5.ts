@@ -1,6 +1,8 @@
 import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
-import { NbnnError } from '../../core/errors';
+import { runInNewContext } from 'node:vm';
+import type { Dataset, File } from 'h5wasm/node' with { 'resolution-mode': 'import' };
+import { messageOf, NbnnError } from '../../core/errors';
 import { show } from '../../core/validate';
 import type { Metric } from '../contender';
 import { ARRAY_OF, dtypeOf, type Rows } from '../rows';
@@ -24,56 +26,75 @@ const METRICS = new Map<unknown, Metric | undefined>([
 // HDF5 runs in WebAssembly, whose memory is too small for a large set in one piece.
 const VALUES_PER_READ = 1 << 24;
 const MAX_VALUES = 2 ** 31;
+/** No compression that HDF5 has packs more values than this into a byte. */
+const MOST_VALUES_PER_BYTE = 1100;
+const LEAST_SECONDS = 5;
+const SLOWEST_VALUES_PER_SECOND = 1e5;
+
+/** On some damaged files HDF5 never returns, and on others it reports its whole call stack. */
+function callHdf5<T>(call: () => T, values: number = 0): T {
+  const seconds = LEAST_SECONDS + Math.floor(values / SLOWEST_VALUES_PER_SECOND);
+  try {
+    return runInNewContext('call()', { call }, { timeout: 1000 * seconds }) as T;
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException)?.code === 'ERR_SCRIPT_EXECUTION_TIMEOUT') {
+      throw damaged(`it is damaged: HDF5 made no progress on it in ${seconds} s`);
+    }
+    const innermost = [...messageOf(error).matchAll(/\(\): (.*)/g)].at(-1)?.[1];
+    throw damaged(`it is not an HDF5 file, or is damaged: ${innermost ?? messageOf(error)}`);
+  }
+}
+
+function readDataset(name: string, dataset: Dataset, fileBytes: number): Rows {
+  const shape = callHdf5(() => dataset.shape) ?? [];
+  const [count, dimensions] = shape;
+  if (!(count * dimensions > 0) || shape.length > 2) return rowsOfMatrix(name, [], shape);
+  if (count * dimensions > MOST_VALUES_PER_BYTE * fileBytes) {
+    throw damaged(
+      `${name} claims ${count} × ${dimensions} values, in a file of ${fileBytes} bytes`,
+    );
+  }
+  if (count * dimensions > MAX_VALUES) {
+    throw new NbnnError('LIMIT_EXCEEDED', `${name} has more than ${MAX_VALUES} values`);
+  }
+  const step = Math.ceil(VALUES_PER_READ / dimensions);
+  let values: Rows['values'] | undefined;
+  for (let first = 0; first < count; first += step) {
+    const rows = Math.min(step, count - first);
+    const data = callHdf5(() => dataset.slice([[first, first + rows]]), rows * dimensions);
+    const part = rowsOfMatrix(name, data, [rows, dimensions]);
+    values ??= new ARRAY_OF[dtypeOf(part)](count * dimensions);
+    values.set(part.values, first * dimensions);
+  }
+  return { values: values!, dimensions };
+}
+
+function readMetric(file: File): Metric | undefined {
+  const distance = callHdf5(() => file.attrs.distance?.value);
+  if (METRICS.has(distance)) return METRICS.get(distance);
+  throw new NbnnError('UNSUPPORTED', `its distance is ${show(distance)}, which no index has`);
+}
 
 /** Reads the layout of ann-benchmarks: `train` (or `field`), `test` and the attribute `distance`. */
 export async function readHdf5(path: string, field: string = 'train'): Promise<VectorFile> {
   // HDF5 has one message for every failure to open, so the file system is asked first.
-  await (await open(path)).close();
+  const handle = await open(path);
+  const { size } = await handle.stat().finally(() => handle.close());
   const h5 = await import('h5wasm/node');
   (await h5.ready).activate_throwing_error_handler();
-  let file: InstanceType<typeof h5.File>;
+  const file = callHdf5(() => new h5.File(resolve(path), 'r'));
   try {
-    file = new h5.File(resolve(path), 'r');
-  } catch {
-    throw damaged('it is not an HDF5 file, or is cut short');
-  }
-
-  function readDataset(name: string): Rows | undefined {
-    const dataset = file.keys().includes(name) ? file.get(name) : undefined;
-    if (!(dataset instanceof h5.Dataset)) return undefined;
-    const shape = dataset.shape ?? [];
-    const [count, dimensions] = shape;
-    if (!(count * dimensions > 0) || shape.length > 2) return rowsOfMatrix(show(name), [], shape);
-    if (count * dimensions > MAX_VALUES) {
-      throw new NbnnError('LIMIT_EXCEEDED', `${show(name)} has more than ${MAX_VALUES} values`);
-    }
-    const step = Math.ceil(VALUES_PER_READ / dimensions);
-    let values: Rows['values'] | undefined;
-    for (let first = 0; first < count; first += step) {
-      const end = Math.min(first + step, count);
-      const part = rowsOfMatrix(show(name), dataset.slice([[first, end]]), [
-        end - first,
-        dimensions,
-      ]);
-      values ??= new ARRAY_OF[dtypeOf(part)](count * dimensions);
-      values.set(part.values, first * dimensions);
-    }
-    return values && { values, dimensions };
-  }
-
-  try {
-    const base = readDataset(field);
+    const names = callHdf5(() => file.keys());
+    const read = (name: string): Rows | undefined => {
+      const entry = names.includes(name) && callHdf5(() => file.get(name));
+      return entry instanceof h5.Dataset ? readDataset(show(name), entry, size) : undefined;
+    };
+    const base = read(field);
     if (!base) {
-      throw damaged(
-        `it has no data set ${show(field)}: name one of ${show(file.keys())} with --field`,
-      );
+      throw damaged(`it has no data set ${show(field)}: name one of ${show(names)} with --field`);
     }
-    const distance = 'distance' in file.attrs ? file.attrs.distance.value : undefined;
-    if (!METRICS.has(distance)) {
-      throw new NbnnError('UNSUPPORTED', `its distance is ${show(distance)}, which no index has`);
-    }
-    return { base, queries: readDataset('test'), metric: METRICS.get(distance) };
+    return { base, metric: readMetric(file), queries: read('test') };
   } finally {
-    file.close();
+    callHdf5(() => file.close());
   }
 }
