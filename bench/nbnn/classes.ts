@@ -1,7 +1,7 @@
 // Local NBNN beside one index for each class, at 256 classes, equal checks and equal descriptors.
-import { timed } from '../../lib/bench/clock';
 import { loadModel, type Model, train, Workspace } from '../../lib/classify';
 import { groupBy } from '../../lib/classify/statistics';
+import { timed } from '../../lib/core/timed';
 import { loadImageFolder } from '../../lib/images';
 import { cachedFile } from '../cache';
 import { dataPath } from '../scaling/common';

@@ -1,9 +1,10 @@
 // The whole job beside VLFeat and FLANN at the paper's settings. The peer would take hours, so its
 // time is worked out from samples, and each simplification favours it: its decoding and voting are
 // free, and its forest holds a small part of the training images, so it is shallower.
-import { quantile, timed } from '../../lib/bench/clock';
+import { quantile } from '../../lib/bench/clock';
 import type { Rows } from '../../lib/bench/rows';
 import { train } from '../../lib/classify';
+import { timed } from '../../lib/core/timed';
 import { evaluate } from '../../lib/evaluate';
 import { duration, percent } from '../../lib/evaluate/wording';
 import type { Example, Pixels } from '../../lib/images';

@@ -1,7 +1,6 @@
 // The search of Local NBNN beside FLANN's, on the same points, at equal accuracy.
 import { readFile, writeFile } from 'node:fs/promises';
 import { deserialize, serialize } from 'node:v8';
-import { timed } from '../../lib/bench/clock';
 import type { Rows } from '../../lib/bench/rows';
 import { collect } from '../../lib/classify/batches';
 import { decoding } from '../../lib/classify/nbnn/defaults';
@@ -13,6 +12,7 @@ import { localScores } from '../../lib/classify/nbnn/vote';
 import { Run } from '../../lib/classify/run';
 import { argmax, mean } from '../../lib/classify/statistics';
 import { readExamples, TrainingSet } from '../../lib/classify/training-set';
+import { timed } from '../../lib/core/timed';
 import { percent } from '../../lib/evaluate/wording';
 import type { Example } from '../../lib/images';
 import { squaredDistance, VectorIndex } from '../../lib/search';

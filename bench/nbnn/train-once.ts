@@ -1,6 +1,6 @@
 // Trains once on the first classes of Caltech-101/15, and prints the cost.
-import { timed } from '../../lib/bench/clock';
 import { train } from '../../lib/classify';
+import { timed } from '../../lib/core/timed';
 import { caltech } from '../scaling/common';
 
 export interface Cost {

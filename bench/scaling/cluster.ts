@@ -7,7 +7,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { readVectorFile } from '../../lib/bench/files';
 import { loadModel, train } from '../../lib/classify';
 import { connectIndex, connectModel, splitIndex } from '../../lib/cluster';
-import { timed } from '../../lib/evaluate/compare';
+import { timed } from '../../lib/core/timed';
 import { evaluate } from '../../lib/evaluate';
 import { percent } from '../../lib/evaluate/wording';
 import { type BatchResult, VectorIndex } from '../../lib/search';
@@ -84,7 +84,7 @@ export function twoWorkers(): Promise<void> {
     for (const cluster of clusters) await cluster.predict(images.slice(0, 64));
     for (let repeat = 0; repeat < REPEATS; repeat++) {
       for (const [at, cluster] of clusters.entries())
-        times[at].push((await timed(() => cluster.predict(images)))[1]);
+        times[at].push((await timed(() => cluster.predict(images))).seconds);
     }
     await Promise.all(clusters.map((cluster) => cluster.dispose()));
     const [one, two] = times.map((seconds) => images.length / median(seconds));

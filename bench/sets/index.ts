@@ -1,10 +1,10 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
-import type { Metric } from '../../lib/bench/contender';
 import { readVecs, writeVecs } from '../../lib/bench/files/vecs';
-import { type Dtype, drawRows, holdOut, pickRows, type Split } from '../../lib/bench/rows';
+import { drawRows, holdOut, pickRows, type Split } from '../../lib/bench/rows';
 import { Scorer } from '../../lib/bench/score';
 import { findTruth } from '../../lib/bench/truth';
+import type { Dtype, Metric } from '../../lib/search';
 import { CACHE, cachedFile } from '../cache';
 import { readFashionMnist } from './fashion-mnist';
 import { readGlove } from './glove';

@@ -1,7 +1,8 @@
 // What a second thread gains, in building and in batch search.
-import { quantile, timed } from '../../lib/bench/clock';
+import { quantile } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
 import { sliceRows } from '../../lib/bench/rows';
+import { timed } from '../../lib/core/timed';
 import { type StructureType, VectorIndex } from '../../lib/search';
 import { markdownTable } from '../markdown';
 import { type DataSet, loadSet } from '../sets';

@@ -2,21 +2,6 @@ import { setImmediate } from 'node:timers/promises';
 import { setFlagsFromString } from 'node:v8';
 import { runInNewContext } from 'node:vm';
 
-export interface Timed<T> {
-  result: T;
-  seconds: number;
-  cpuSeconds: number;
-}
-
-export async function timed<T>(work: () => T | Promise<T>): Promise<Timed<T>> {
-  const usage = process.cpuUsage();
-  const start = performance.now();
-  const result = await work();
-  const seconds = (performance.now() - start) / 1e3;
-  const { user, system } = process.cpuUsage(usage);
-  return { result, seconds, cpuSeconds: (user + system) / 1e6 };
-}
-
 /** The value that `share` of the values do not exceed. */
 export function quantile(values: ArrayLike<number>, share: number): number {
   const sorted = Float64Array.from(values).sort();

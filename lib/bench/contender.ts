@@ -1,6 +1,5 @@
-import type { Dtype, Rows } from './rows';
-
-export type Metric = 'l2' | 'cosine' | 'ip';
+import type { Dtype, Metric } from '../search';
+import type { Rows } from './rows';
 
 /** Says which index to build or open. It is plain data, so that it can go to another process. */
 export interface IndexJob {

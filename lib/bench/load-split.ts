@@ -1,18 +1,9 @@
 import { NbnnError } from '../core/errors';
+import type { Dtype, Metric } from '../search';
+import { ARRAY_TYPES } from '../search/internal';
 import { clusteredRows } from './clustered';
-import type { Metric } from './contender';
 import { readVectorFile } from './files';
-import {
-  ARRAY_OF,
-  countOf,
-  type Dtype,
-  dtypeOf,
-  holdOut,
-  type Rows,
-  rowOf,
-  sliceRows,
-  type Split,
-} from './rows';
+import { countOf, dtypeOf, holdOut, type Rows, rowOf, sliceRows, type Split } from './rows';
 
 export interface SplitOptions {
   /** Without it, clustered vectors are made. */
@@ -44,7 +35,7 @@ function conform(rows: Rows, file: string, dtype: Dtype, metric: Metric): Rows {
     throw unusable(file, `row ${row + 1} is all zeros, which has no cosine distance`);
   }
   if (dtype === dtypeOf(rows)) return rows;
-  const values = new ARRAY_OF[dtype](rows.values);
+  const values = new ARRAY_TYPES[dtype](rows.values);
   const at = values.findIndex((value, i) => value !== rows.values[i]);
   if (at >= 0) {
     const row = Math.floor(at / dimensions) + 1;

@@ -1,9 +1,7 @@
 import { Random } from '../core/random';
-
-export const ARRAY_OF = { float32: Float32Array, uint8: Uint8Array, int8: Int8Array };
-
-export type Dtype = keyof typeof ARRAY_OF;
-export type Values = Float32Array | Uint8Array | Int8Array;
+import type { Values } from '../native';
+import type { Dtype } from '../search';
+import { ARRAY_TYPES } from '../search/internal';
 
 /** Vectors of equal length in one flat array. */
 export interface Rows {
@@ -39,7 +37,7 @@ export function sliceRows({ values, dimensions }: Rows, start: number, end: numb
 /** A copy of the given rows, in the given order. */
 export function pickRows(rows: Rows, picked: readonly number[]): Rows {
   const { dimensions } = rows;
-  const values = new ARRAY_OF[dtypeOf(rows)](picked.length * dimensions);
+  const values = new ARRAY_TYPES[dtypeOf(rows)](picked.length * dimensions);
   picked.forEach((row, i) => {
     values.set(rowOf(rows, row), i * dimensions);
   });

@@ -1,5 +1,6 @@
-import type { Metric } from './contender';
-import { dtypeOf, rowOf, type Split, type Values } from './rows';
+import type { Values } from '../native';
+import type { Metric } from '../search';
+import { dtypeOf, rowOf, type Split } from './rows';
 
 // Libraries sum in 32 bits, so they cannot order distances that are closer than this.
 const FLOAT_TOLERANCE = 1e-6;

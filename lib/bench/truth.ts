@@ -1,5 +1,4 @@
-import { VectorIndex } from '../search';
-import type { Metric } from './contender';
+import { type Metric, VectorIndex } from '../search';
 import { countOf, dtypeOf, type Split } from './rows';
 import type { Truth } from './score';
 

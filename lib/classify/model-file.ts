@@ -109,7 +109,7 @@ export async function readModel(path: string, options: LoadModelOptions): Promis
     const core = new ModelCore({
       method,
       classifier,
-      settings,
+      settings: { ...settings, ...classifier.settings },
       labels,
       features,
       featureDimensions,

@@ -1,9 +1,9 @@
 import { availableParallelism } from 'node:os';
 import { NbnnError, throwIfAborted } from '../core/errors';
+import { mapOrdered } from '../core/map-ordered';
 import { checkSignal, checkThreads, invalid } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
 import { describe, type SiftSettings } from '../images/describe';
-import { mapOrdered } from '../images/map-ordered';
 import { project, type ProjectedValues, type Projection } from '../images/project';
 import type { Descriptors, ImageSource } from '../images/types';
 import { extractFeatures, type FeatureExtractor } from './features';

@@ -65,6 +65,14 @@ export function checkExample(example: Example, index: number): Example {
   };
 }
 
+function checkClassCount(count: number): void {
+  if (count <= MAX_CLASSES) return;
+  throw new NbnnError(
+    'LIMIT_EXCEEDED',
+    `The examples have at least ${count} classes; the limit is ${MAX_CLASSES}`,
+  );
+}
+
 /** The record of an image that could not be used. */
 export function skip(image: string, index: number, label: string, error: NbnnError): Skipped {
   return { image, index, label, code: error.code, reason: error.message };
@@ -80,6 +88,14 @@ export async function readExamples(
   run: Run,
 ): Promise<{ entries: Entry[]; skipped: Skipped[] }> {
   const total = lengthOf(checkIterable('examples', examples));
+  const labels = new Set<string>();
+  const admit = (example: Example, index: number): Example => {
+    const checked = checkExample(example, index);
+    checkClassCount(labels.add(checked.label).size);
+    return checked;
+  };
+  // An array is refused before any image is read; a stream, as soon as it shows its fault.
+  if (Array.isArray(examples)) examples.forEach(admit);
   const entries: Entry[] = [];
   const skipped: Skipped[] = [];
   const readAgain =
@@ -91,7 +107,7 @@ export async function readExamples(
     async () =>
       picture;
   const read = async (example: Example, index: number): Promise<Entry | Skipped> => {
-    const { image, label } = checkExample(example, index);
+    const { image, label } = admit(example, index);
     const name = imageName(image);
     const heldElsewhere = typeof image === 'string' || total !== undefined;
     const found = await run.picture(image, decoding, heldElsewhere);
@@ -122,12 +138,7 @@ export class TrainingSet {
 
   constructor(entries: readonly Entry[], run: Run, knownLabels: readonly string[] = []) {
     this.labels = [...new Set([...knownLabels, ...entries.map(({ label }) => label)])];
-    if (this.labels.length > MAX_CLASSES) {
-      throw new NbnnError(
-        'LIMIT_EXCEEDED',
-        `The examples have ${this.labels.length} classes; the limit is ${MAX_CLASSES}`,
-      );
-    }
+    checkClassCount(this.labels.length);
     const numbers = new Map(this.labels.map((label, number) => [label, number]));
     this.classes = entries.map(({ label }) => numbers.get(label) ?? 0);
     const hash = createHash('sha1');

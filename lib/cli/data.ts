@@ -1,10 +1,7 @@
-import { access, constants, stat } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import type { Command } from 'commander';
 import { methodNamed } from '../classify/methods';
 import { loadModel, type Model } from '../classify/model';
 import { checkSettings, QUERY_SETTING_NAMES, type Settings } from '../classify/settings';
-import { fileError, NbnnError } from '../core/errors';
 import { drawSplits, type Split } from '../evaluate/splits';
 import { counted } from '../evaluate/wording';
 import { loadImageFolder } from '../images/folder';
@@ -78,14 +75,4 @@ export async function openModel(path: string, flags: ModelFlags): Promise<Model>
   const settings = checkSettings(flags, QUERY_SETTING_NAMES);
   warnOfUnread(settings, [model.method]);
   return model.with(settings);
-}
-
-/** Fails now if a file cannot be written, and not after an hour of work. */
-export async function checkWritable(path: string): Promise<void> {
-  if ((await stat(path).catch(() => undefined))?.isDirectory()) {
-    throw new NbnnError('IO_ERROR', `Cannot write ${path}: it is a folder`);
-  }
-  await access(dirname(path), constants.W_OK).catch((cause: unknown) => {
-    throw fileError('write', path, cause);
-  });
 }

@@ -1,17 +1,14 @@
 import { resolve } from 'node:path';
 import type { Command } from 'commander';
-import { checkWritable } from './data';
-import { usageError } from './flags';
+import { checkDistinct, checkWritable } from './check-output';
 import { note } from './output';
 
 /** Adds `--report`. A file that cannot be written, or that is an input, is refused before any work. */
 export function addReportFlag(command: Command, help: string): Command {
   return command.option('--report <file>', help).hook('preAction', async () => {
-    const { report, output } = command.opts<{ report?: string; output?: string }>();
+    const { report, output, queries } = command.opts<Record<string, string | undefined>>();
     if (report === undefined) return;
-    if ([...command.args, output].some((other) => other && resolve(other) === resolve(report))) {
-      throw usageError(`--report would overwrite ${report}`);
-    }
+    await checkDistinct('--report', report, [...command.args, output, queries]);
     await checkWritable(report);
   });
 }

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onAbort } from '../core/abort';
 import { messageOf, NbnnError } from '../core/errors';
-import { mapOrdered } from '../images/map-ordered';
+import { mapOrdered } from '../core/map-ordered';
 import { type ClusterOptions, connect, type Connection } from './connection';
 import { type Holding, type Operations, pack, unpack } from './protocol';
 import { lineUp, type Member, readRoster } from './roster';

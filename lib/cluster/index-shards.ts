@@ -1,8 +1,9 @@
 import { randomUUID } from 'node:crypto';
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { checkShard } from '../classify/nbnn/shards';
 import type { Shard } from '../classify/types';
 import { throwIfAborted } from '../core/errors';
-import { checkInteger, checkOptions, checkPath, checkSignal, invalid } from '../core/validate';
+import { checkOptions, checkPath, checkSignal, invalid } from '../core/validate';
 import { type Abortable, type Id, type Vector, VectorIndex } from '../search';
 import { exportIndex, RowStage } from '../search/internal';
 import { openContainer, releaseContents, saveContainer } from '../storage';
@@ -13,14 +14,12 @@ export interface IndexShard extends Shard {
   family: string;
 }
 
-const MAX_SHARDS = 65_536;
 const ROWS_PER_STEP = 4096;
 
-function checkShard(shard: IndexShard): IndexShard {
+function checkIndexShard(shard: IndexShard): IndexShard {
   const { family } = checkOptions('shard', shard, ['index', 'count', 'family']);
   if (typeof family !== 'string' || family === '') throw invalid('shard.family', 'a name', family);
-  const count = checkInteger('shard.count', shard.count, 1, MAX_SHARDS);
-  return { index: checkInteger('shard.index', shard.index, 0, count - 1), count, family };
+  return { ...checkShard(shard), family };
 }
 
 /**
@@ -35,7 +34,7 @@ export async function saveShard<I extends Id>(
 ): Promise<void> {
   if (!(index instanceof VectorIndex)) throw invalid('index', 'a VectorIndex', index);
   checkPath('path', path);
-  const checked = checkShard(shard);
+  const checked = checkIndexShard(shard);
   const contents = await exportIndex(index, '');
   try {
     const meta = { ...(contents.meta as object), shard: checked };
@@ -50,7 +49,7 @@ export async function readShard(path: string): Promise<IndexShard | undefined> {
   const container = await openContainer(path, 'index', { mmap: true });
   try {
     const { shard } = container.meta as { shard?: IndexShard };
-    return shard && container.interpret(() => checkShard(shard));
+    return shard && container.interpret(() => checkIndexShard(shard));
   } finally {
     container.dispose();
   }

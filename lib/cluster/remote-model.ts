@@ -1,4 +1,4 @@
-import { batchesOf } from '../classify/batches';
+import { batchesOf, collect } from '../classify/batches';
 import type { QuerySettings } from '../classify/model';
 import { mergeBallots, mergeNeighbours } from '../classify/nbnn/shards';
 import { type Ballot, decide } from '../classify/nbnn/vote';
@@ -72,10 +72,7 @@ export class RemoteModel {
     images: AnyIterable<ImageSource>,
     options: CallOptions = {},
   ): Promise<Prediction[]> {
-    const predictions: Prediction[] = [];
-    for await (const prediction of this.predictStream(images, options))
-      predictions.push(prediction);
-    return predictions;
+    return collect(this.predictStream(images, options));
   }
 
   /** Like `predict`, but yields each result, in order and once, as the workers give it. */

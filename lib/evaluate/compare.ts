@@ -6,6 +6,7 @@ import { mean, standardDeviation } from '../classify/statistics';
 import { train, type TrainOptions } from '../classify/train';
 import type { Skipped } from '../classify/training-set';
 import { Workspace } from '../classify/workspace';
+import { timed } from '../core/timed';
 import { evaluate, type Evaluation } from './evaluate';
 import type { Split } from './splits';
 
@@ -42,12 +43,6 @@ export interface MethodResult {
 export interface CompareOptions extends CallOptions {
   /** Called before each model is disposed, with the number of its split. */
   onTrial?: (trial: Trial, model: Model, splitNumber: number) => void | Promise<void>;
-}
-
-/** The result of `work`, and the seconds that it took. */
-export async function timed<T>(work: () => Promise<T>): Promise<[result: T, seconds: number]> {
-  const start = performance.now();
-  return [await work(), (performance.now() - start) / 1000];
 }
 
 /** Sums up the trials of one method. */
@@ -88,11 +83,13 @@ export async function* compareMethods(
         onProgress: (progress) =>
           onProgress?.({ ...progress, phase: `${title}: ${progress.phase}` }),
       };
-      const [model, trainSeconds] = await timed(() =>
+      const { result: model, seconds: trainSeconds } = await timed(() =>
         train(split.train, { ...candidate, ...call }),
       );
       try {
-        const [evaluation, predict] = await timed(() => evaluate(model, split.test, call));
+        const { result: evaluation, seconds: predict } = await timed(() =>
+          evaluate(model, split.test, call),
+        );
         const { settings, skipped: skippedInTraining } = model;
         const seconds = { train: trainSeconds, predict };
         trials.push({ split, settings, skippedInTraining, evaluation, seconds });

@@ -3,8 +3,9 @@ import { flagOf } from '../classify/settings';
 import { train, type TrainOptions } from '../classify/train';
 import { Workspace } from '../classify/workspace';
 import { Random } from '../core/random';
+import { timed } from '../core/timed';
 import { checkInteger, invalid } from '../core/validate';
-import { type MethodResult, summarise, timed, type Trial } from './compare';
+import { type MethodResult, summarise, type Trial } from './compare';
 import { evaluate } from './evaluate';
 import type { Split } from './splits';
 import { takeClasses } from './sweep-classes';
@@ -78,7 +79,7 @@ async function measure(
       }),
   });
 
-  const [model, trainSeconds] = await timed(() =>
+  const { result: model, seconds: trainSeconds } = await timed(() =>
     train(split.train, { ...options, ...call(points[0].values) }),
   );
   try {
@@ -91,7 +92,7 @@ async function measure(
     for (const { values, query } of points) {
       if (measured.has(JSON.stringify(query))) continue;
       const view = model.with(query);
-      const [evaluation, predict] = await timed(() =>
+      const { result: evaluation, seconds: predict } = await timed(() =>
         evaluate(subset?.inOwnLabels(view) ?? view, split.test, { ...call(values), ...alone }),
       );
       const seconds = { train: trainSeconds, predict };

@@ -2,9 +2,9 @@ import { access, readFile } from 'node:fs/promises';
 import { dirname, extname, isAbsolute, join } from 'node:path';
 
 import { messageOf, NbnnError } from '../core/errors';
+import { mapOrdered } from '../core/map-ordered';
 import { hasImageExtension } from './formats';
 import { type LabelRow, parseLabelsTable } from './labels-table';
-import { mapOrdered } from './map-ordered';
 import type { FileExample, Warn } from './types';
 
 /** Whether a path is named like a labels file. */

@@ -1,8 +1,9 @@
+import { collect } from '../classify/batches';
 import { groupBy } from '../classify/statistics';
+import { mapOrdered } from '../core/map-ordered';
 import type { Trial } from '../evaluate/compare';
 import type { ClassResult, Outcome } from '../evaluate/evaluate';
 import { percent } from '../evaluate/wording';
-import { mapOrdered } from '../images/map-ordered';
 import type { ImageSource } from '../images/types';
 import { confusions } from './confusion';
 import { type Content, type Html, html } from './html';
@@ -70,9 +71,8 @@ export async function drawGallery(
     };
     return [label, pictures];
   };
-  const classes = new Map<string, ClassPictures>();
   const pictured = weakestFirst(evaluation.perClass).slice(0, CLASSES_PICTURED);
-  for await (const entry of mapOrdered(pictured, drawClass, { signal })) classes.set(...entry);
+  const classes = new Map(await collect(mapOrdered(pictured, drawClass, { signal })));
 
   const drawMistake = async (outcome: Outcome): Promise<Html> => {
     const { label, predicted, image } = outcome;
@@ -88,8 +88,7 @@ export async function drawGallery(
       ({ row, column }) =>
         byTruth.get(labels[row])?.find(({ predicted }) => predicted === labels[column]) ?? [],
     );
-  const mistakes: Html[] = [];
-  for await (const card of mapOrdered(typical, drawMistake, { signal })) mistakes.push(card);
+  const mistakes = await collect(mapOrdered(typical, drawMistake, { signal }));
   return { classes, mistakes, hasTraining: split.train.length > 0, hasVotes: model !== undefined };
 }
 

@@ -8,7 +8,7 @@ import type { Id } from './types';
 import { VectorIndex } from './vector-index';
 
 export { type Clusters, kmeans, type PrincipalAxes, principalAxes } from './clustering';
-export { INDEX_TYPES, MAX_DIMENSIONS, METRICS, STRUCTURE_TYPES } from './config';
+export { ARRAY_TYPES, INDEX_TYPES, MAX_DIMENSIONS, METRICS, STRUCTURE_TYPES } from './config';
 
 /** Checked vectors that `index.add` takes with no second copy. It disposes the stage. */
 export class RowStage extends Stage {

@@ -10,6 +10,13 @@ import { changes, QUICK, refused, scratchFolder, texture, textures } from './hel
 
 const RUNS = Number(process.env.NBNN_FUZZ_RUNS ?? 500);
 
+async function contentsOf(path: string) {
+  const container = decodeContainer(await readFile(path), 'model');
+  const sections = container.names().map((name) => [name, container.array(name, Uint8Array)]);
+  container.dispose();
+  return { meta: container.meta as any, sections: Object.fromEntries(sections) };
+}
+
 describe('model files', () => {
   const path = scratchFolder();
   const image = texture('rows', 9);
@@ -40,6 +47,17 @@ describe('model files', () => {
     await refused(model.save(path('no', 'folder')), 'FILE_NOT_FOUND', /folder/);
   });
 
+  it('that lack a query-time setting use its default', async () => {
+    using model = await train(textures(2), { ...QUICK, method: 'spm-knn' });
+    await model.save(path('model'));
+    const { meta, sections } = await contentsOf(path('model'));
+    delete meta.settings.knnK;
+    await writeFile(path('lacking'), encodeContainer('model', { meta, sections }));
+    using loaded = await loadModel(path('lacking'));
+    expect(loaded.settings).to.deep.equal(model.settings);
+    expect(await loaded.predict([image])).to.deep.equal(await model.predict([image]));
+  });
+
   it('with right checksums and wrong content give an error or a usable model', async function () {
     this.timeout(0);
     const originals: { meta: unknown; sections: Record<string, Uint8Array>; own: boolean }[] = [];
@@ -53,10 +71,7 @@ describe('model files', () => {
           features: own ? changes : undefined,
         });
         await model.save(path('seed'));
-        const container = decodeContainer(await readFile(path('seed')), 'model');
-        const sections = container.names().map((name) => [name, container.array(name, Uint8Array)]);
-        originals.push({ meta: container.meta, sections: Object.fromEntries(sections), own });
-        container.dispose();
+        originals.push({ ...(await contentsOf(path('seed'))), own });
       }
     }
 

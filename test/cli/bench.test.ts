@@ -1,4 +1,4 @@
-import { readFileSync, writeFileSync } from 'node:fs';
+import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { nbnn } from '../report/command';
 import { scratchFiles } from '../search/hnswlib/helpers';
@@ -59,6 +59,21 @@ describe('nbnn bench', () => {
     const { status, stderr } = await nbnn('bench', pathOf('damaged.hdf5'));
     expect(status).to.equal(1);
     expect(stderr).to.contain('damaged.hdf5: it is damaged');
+  });
+
+  it('never writes its report over an input, under any name', async () => {
+    writeFileSync(pathOf('kept.csv'), '1,2\n3,4\n5,6\n');
+    symlinkSync(pathOf('kept.csv'), pathOf('link.html'));
+    const calls = await Promise.all([
+      nbnn('bench', pathOf('kept.csv'), '--report', pathOf('link.html')),
+      nbnn('bench', '--queries', pathOf('kept.csv'), '--report', pathOf('kept.csv')),
+      nbnn('train', pathOf('kept.csv'), '--output', pathOf('link.html')),
+    ]);
+    for (const { status, stderr } of calls) {
+      expect(status, stderr).to.equal(2);
+      expect(stderr).to.contain('would overwrite');
+    }
+    expect(readFileSync(pathOf('kept.csv'), 'utf8')).to.equal('1,2\n3,4\n5,6\n');
   });
 
   it('names the line of a bad file, and the valid indexes', async () => {

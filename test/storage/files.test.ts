@@ -1,3 +1,4 @@
+import { spawnSync } from 'node:child_process';
 import { once } from 'node:events';
 import * as fs from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
@@ -113,13 +114,38 @@ describe('index files', () => {
     setImmediate(() => controller.abort());
     await refuses(() => saving, 'ABORTED');
 
-    // A limit on file size fails a write part way, as a full disk does.
+    // A limit on file size fails a write part way.
     const code = `const index = new VectorIndex({ dimensions: 100, type: 'flat' });
       await index.add(new Float32Array(1e6));
       await index.save(${JSON.stringify(pathOf('index'))}).catch((error) => console.log(error.code));`;
     expect(runScript(code, 'ulimit -f 1000')).to.equal('IO_ERROR');
     expect(fs.readdirSync(pathOf())).to.deep.equal(['index']);
     expect((await VectorIndex.load(pathOf('index'))).size).to.equal(300);
+  });
+
+  it('stay whole when the disk fills, at any point of a save', function () {
+    // The process gets a small disk of its own, where the system lets it.
+    const launcher = ['unshare', '--map-root-user', '--mount'];
+    const mount = `mount -t tmpfs -o size=1m none "${pathOf()}"`;
+    if (spawnSync(launcher[0], [...launcher.slice(1), 'sh', '-c', mount]).status !== 0) this.skip();
+    const code = `process.chdir(${JSON.stringify(pathOf())});
+      const fs = require('node:fs');
+      const [old, grown] = [0, 1].map(() => new VectorIndex({ dimensions: 8, type: 'ivf' }));
+      await old.add(new Float32Array(8 * 10));
+      await grown.add(new Float32Array(8 * 1000).map(Math.random));
+      const outcomes = new Set();
+      for (let free = 0; free < grown.toBuffer().length + 8192; free += 4096) {
+        fs.writeFileSync('filler', '');
+        await old.save('index');
+        const { bavail, bsize } = fs.statfsSync('.');
+        fs.writeFileSync('filler', Buffer.alloc(bavail * bsize - free));
+        const outcome = await grown.save('index').then(() => 'saved', (error) => error.cause.code);
+        outcomes.add([outcome, (await VectorIndex.load('index')).size, fs.readdirSync('.')].join());
+      }
+      console.log(...outcomes);`;
+    expect(runScript(code, mount, launcher)).to.equal(
+      'ENOSPC,10,filler,index saved,1000,filler,index',
+    );
   });
 
   it(`are whole after each of ${KILLS} kills during saves`, async function () {

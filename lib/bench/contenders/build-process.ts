@@ -1,6 +1,7 @@
 // Builds one index and prints its cost. In a fresh process, the growth of memory is the index's.
 import { messageOf } from '../../core/errors';
-import { collectGarbage, timed } from '../clock';
+import { timed } from '../../core/timed';
+import { collectGarbage } from '../clock';
 import type { BuildCost, IndexJob } from '../contender';
 import { readVecs } from '../files/vecs';
 import { sliceRows } from '../rows';

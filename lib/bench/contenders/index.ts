@@ -1,7 +1,7 @@
 import { execFile } from 'node:child_process';
 import { promisify } from 'node:util';
 import { NbnnError } from '../../core/errors';
-import { timed } from '../clock';
+import { timed } from '../../core/timed';
 import type { BuildCost, Contender, Run, SearchJob } from '../contender';
 import { type Rows, sliceRows } from '../rows';
 import type { BuildRequest } from './build-process';

@@ -4,8 +4,9 @@ import { runInNewContext } from 'node:vm';
 import type { Dataset, File } from 'h5wasm/node' with { 'resolution-mode': 'import' };
 import { messageOf, NbnnError } from '../../core/errors';
 import { show } from '../../core/validate';
-import type { Metric } from '../contender';
-import { ARRAY_OF, dtypeOf, type Rows } from '../rows';
+import type { Metric } from '../../search';
+import { ARRAY_TYPES } from '../../search/internal';
+import { dtypeOf, type Rows } from '../rows';
 import { damaged } from './damaged';
 import { rowsOfMatrix } from './matrix';
 
@@ -63,7 +64,7 @@ function readDataset(name: string, dataset: Dataset, fileBytes: number): Rows {
     const rows = Math.min(step, count - first);
     const data = callHdf5(() => dataset.slice([[first, first + rows]]), rows * dimensions);
     const part = rowsOfMatrix(name, data, [rows, dimensions]);
-    values ??= new ARRAY_OF[dtypeOf(part)](count * dimensions);
+    values ??= new ARRAY_TYPES[dtypeOf(part)](count * dimensions);
     values.set(part.values, first * dimensions);
   }
   return { values: values!, dimensions };

@@ -1,5 +1,7 @@
 import { open } from 'node:fs/promises';
-import { ARRAY_OF, countOf, type Dtype, type Rows } from '../rows';
+import type { Dtype } from '../../search';
+import { ARRAY_TYPES } from '../../search/internal';
+import { countOf, type Rows } from '../rows';
 import { damaged } from './damaged';
 
 // A record of a .fvecs or .bvecs file is a little-endian int32 length, then that many values.
@@ -19,14 +21,14 @@ export async function readVecs(path: string, dtype: Dtype): Promise<Rows> {
     const header = Buffer.alloc(HEADER_BYTES);
     await file.read(header, 0, HEADER_BYTES, 0);
     const dimensions = header.readInt32LE();
-    const rowBytes = dimensions * ARRAY_OF[dtype].BYTES_PER_ELEMENT;
+    const rowBytes = dimensions * ARRAY_TYPES[dtype].BYTES_PER_ELEMENT;
     const recordBytes = HEADER_BYTES + rowBytes;
     if (dimensions < 1 || recordBytes > size) {
       throw damaged(`row 1 claims ${dimensions} values, in a file of ${size} bytes`);
     }
 
     const count = Math.floor(size / recordBytes);
-    const rows = { values: new ARRAY_OF[dtype](count * dimensions), dimensions };
+    const rows = { values: new ARRAY_TYPES[dtype](count * dimensions), dimensions };
     const target = bytesOf(rows);
     const perChunk = Math.min(count, Math.ceil(CHUNK_BYTES / recordBytes));
     const chunk = Buffer.alloc(perChunk * recordBytes);

@@ -3,6 +3,9 @@ import { sum } from '../statistics';
 import type { Shard } from '../types';
 import type { Ballot, Neighbours } from './vote';
 
+/** The most parts of a model or an index. */
+export const MAX_SHARDS = 65_536;
+
 /** The nearest over all shards, from each shard's nearest for the same image. */
 export function mergeNeighbours(shards: readonly Neighbours[]): Neighbours {
   const { width } = shards[0];
@@ -31,6 +34,6 @@ export function mergeBallots(shards: readonly Ballot[]): Ballot {
 
 /** Checks and copies the `shard` option. */
 export function checkShard(shard: Shard): Shard {
-  const count = checkInteger('shard.count', shard?.count, 1, 65_536);
+  const count = checkInteger('shard.count', shard?.count, 1, MAX_SHARDS);
   return { index: checkInteger('shard.index', shard.index, 0, count - 1), count };
 }

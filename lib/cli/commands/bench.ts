@@ -1,20 +1,21 @@
 import { type Command, Option } from 'commander';
-import type { Metric } from '../../bench/contender';
 import { COLUMNS } from '../../bench/columns';
 import { isInstalled, LIBRARY_NAMES, nodeContender } from '../../bench/contenders';
 import { loadSplit } from '../../bench/load-split';
 import { benchReport } from '../../bench/report';
-import { countOf, type Dtype, dtypeOf } from '../../bench/rows';
+import { countOf, dtypeOf } from '../../bench/rows';
 import { sweep } from '../../bench/sweep';
 import { readNumber } from '../../classify/settings';
 import { checkInteger, checkNumber, checkOneOf, checkThreads } from '../../core/validate';
 import { counted } from '../../evaluate/wording';
 import { writePage } from '../../report/page';
-import { checkWritable } from '../data';
+import type { Dtype, Metric } from '../../search';
+import { ARRAY_TYPES, METRICS } from '../../search/internal';
 import { addCommonFlags, type CommonFlags, countOption, usageError } from '../flags';
 import { interruption } from '../interrupt';
 import { note, print, printJson, table, warn } from '../output';
 import { showProgress } from '../progress';
+import { addReportFlag, noteReport } from '../report-flag';
 
 interface BenchFlags extends CommonFlags {
   queries?: string;
@@ -52,7 +53,6 @@ async function runBench(file: string | undefined, flags: BenchFlags): Promise<vo
   const missing = names.find((name) => !installed.includes(name));
   if (missing) throw usageError(`${missing} is not installed here: run "npm install ${missing}"`);
   const threads = checkThreads(flags.threads);
-  if (flags.report !== undefined) await checkWritable(flags.report);
 
   const { metric, ...split } = await loadSplit({ ...flags, file, queryFile: flags.queries });
   const { dimensions } = split.base;
@@ -88,7 +88,7 @@ async function runBench(file: string | undefined, flags: BenchFlags): Promise<vo
   }
   if (flags.report !== undefined) {
     await writePage(flags.report, await benchReport(title, measurements));
-    note(`Wrote ${flags.report}`);
+    noteReport(flags.report);
   }
 }
 
@@ -101,18 +101,12 @@ export function addBenchCommand(program: Command): void {
     .option('--queries <file>', 'a file of queries (default: rows held out of the vectors)')
     .option('--field <name>', 'the JSON field, CSV column or HDF5 data set that holds the vectors')
     .addOption(
-      new Option('--metric <name>', "the distance (default: the file's, or l2)").choices([
-        'l2',
-        'cosine',
-        'ip',
-      ]),
+      new Option('--metric <name>', "the distance (default: the file's, or l2)").choices(METRICS),
     )
     .addOption(
-      new Option('--dtype <type>', "the type of the values (default: the file's)").choices([
-        'float32',
-        'uint8',
-        'int8',
-      ]),
+      new Option('--dtype <type>', "the type of the values (default: the file's)").choices(
+        Object.keys(ARRAY_TYPES),
+      ),
     )
     .option('--index <a,b,...>', 'flat, kdforest, ivf, graph or a peer (default: all)', list)
     .addOption(countOption('--k', 'neighbours to find').default(10))
@@ -132,7 +126,7 @@ export function addBenchCommand(program: Command): void {
       'seed of clustered data and of held-out rows',
       (text) => checkInteger('--seed', readNumber(text), 0),
       0,
-    )
-    .option('--report <file>', 'write the curves and the table as an HTML page');
+    );
+  addReportFlag(command, 'write the curves and the table as an HTML page');
   addCommonFlags(command).addHelpText('after', HELP).action(runBench);
 }

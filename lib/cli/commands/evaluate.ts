@@ -1,12 +1,12 @@
 import { stat } from 'node:fs/promises';
 import type { Command } from 'commander';
 import { flagOf, SETTING_NAMES, SETTINGS } from '../../classify/settings';
+import { timed } from '../../core/timed';
 import {
   compareMethods,
   type CompareOptions,
   type MethodResult,
   summarise,
-  timed,
   type Trial,
 } from '../../evaluate/compare';
 import { evaluate } from '../../evaluate/evaluate';
@@ -96,7 +96,9 @@ async function* testSaved(
     throw usageError(`Name the images to test on: nbnn evaluate ${path} <test-folder>`);
   const { testPerClass, seed } = flags;
   const [split] = drawSplits([], { test: await readFolder(testFolder), testPerClass, seed });
-  const [evaluation, predict] = await timed(() => evaluate(model, split.test, call));
+  const { result: evaluation, seconds: predict } = await timed(() =>
+    evaluate(model, split.test, call),
+  );
   const trial = {
     split,
     settings: model.settings,

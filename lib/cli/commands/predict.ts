@@ -1,10 +1,10 @@
-import { resolve } from 'node:path';
 import { createInterface } from 'node:readline';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { QUERY_SETTING_NAMES } from '../../classify/settings';
 import { counted } from '../../evaluate/wording';
 import { listImages } from '../../images/folder';
+import { checkDistinct } from '../check-output';
 import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
 import type { ModelFlags } from '../data';
 import { addCommonFlags, addSettingFlags, countOption, usageError } from '../flags';
@@ -60,19 +60,20 @@ async function* withStandardInput(inputs: string[]): AsyncGenerator<string> {
   }
 }
 
-function checkCall(modelPath: string, inputs: string[], { output, resume }: Flags): void {
+async function checkCall(
+  modelPath: string,
+  inputs: string[],
+  { output, resume }: Flags,
+): Promise<void> {
   if (inputs.length === 0) {
     throw usageError('Name the images or folders to classify, or - for paths on standard input');
   }
-  if (output === undefined) {
-    if (resume) throw usageError('--resume needs --output');
-  } else if ([modelPath, ...inputs].some((input) => resolve(input) === resolve(output))) {
-    throw usageError(`--output would overwrite the input ${output}`);
-  }
+  if (output !== undefined) await checkDistinct('--output', output, [modelPath, ...inputs]);
+  else if (resume) throw usageError('--resume needs --output');
 }
 
 async function run(modelPath: string, inputs: string[], flags: Flags): Promise<void> {
-  checkCall(modelPath, inputs, flags);
+  await checkCall(modelPath, inputs, flags);
   // In a long run V8 lets its heap grow, and the Buffers of finished images then wait to be freed.
   setFlagsFromString('--semi-space-growth-factor=1');
   setFlagsFromString('--optimize-for-size');

@@ -1,8 +1,9 @@
 import { format, parse } from 'node:path';
 import type { Command } from 'commander';
+import { MAX_SHARDS } from '../../classify/nbnn/shards';
 import { checkInteger } from '../../core/validate';
 import { type Id, VectorIndex } from '../../search';
-import { checkWritable } from '../data';
+import { checkWritable } from '../check-output';
 import { addCommonFlags, type CommonFlags, countOption } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { oneLine, print, printJson } from '../output';
@@ -33,7 +34,7 @@ export function addShardCommand(program: Command): void {
 
 async function run(path: string, { shards, output, threads, json }: Flags): Promise<void> {
   const { dir, name, ext } = parse(path);
-  const paths = Array.from({ length: checkInteger('--shards', shards, 1, 65_536) }, (_, at) =>
+  const paths = Array.from({ length: checkInteger('--shards', shards, 1, MAX_SHARDS) }, (_, at) =>
     format({ dir: output ?? dir, name: `${name}.${at + 1}-of-${shards}`, ext }),
   );
   await checkWritable(paths[0]);

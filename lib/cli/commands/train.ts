@@ -3,10 +3,11 @@ import type { Command } from 'commander';
 import { asFlags, type Settings } from '../../classify/settings';
 import { train } from '../../classify/train';
 import type { Shard } from '../../classify/types';
+import { timed } from '../../core/timed';
 import { invalid } from '../../core/validate';
-import { timed } from '../../evaluate/compare';
 import { counted, duration } from '../../evaluate/wording';
-import { checkWritable, readFolder } from '../data';
+import { checkDistinct, checkWritable } from '../check-output';
+import { readFolder } from '../data';
 import {
   addCommonFlags,
   addSettingFlags,
@@ -58,8 +59,9 @@ async function run(folder: string, flags: Flags): Promise<void> {
   if (others.length > 0)
     throw usageError('A model has one method. To compare several, use nbnn evaluate');
   await checkWritable(output);
+  await checkDistinct('--output', output, [folder]);
   const examples = await readFolder(folder);
-  const [model, seconds] = await timed(() =>
+  const { result: model, seconds } = await timed(() =>
     train(examples, { ...settings, threads, shard, signal, onProgress: showProgress }),
   );
   const { method, labels, skipped } = model;

@@ -15,6 +15,8 @@ export type FilterFunction = (label: number) => boolean;
 
 /** hnswlib puts a zero vector at this cosine distance from everything. */
 const DISTANCE_OF_ZERO = 1;
+/** Half of what the Map that finds them can hold. */
+const MOST_PENDING = 2 ** 23;
 
 /** Checks a point as the index will, and gives its squared length. */
 export function checkedSquares(values: Float32Array): number {
@@ -81,6 +83,7 @@ export class PointStore {
     this.delete(label);
     if (isZero) this.zeros.add(label);
     else this.#pending.add(label, values);
+    if (this.#pending.labels.length === MOST_PENDING) this.flush();
   }
 
   delete(label: number): void {

@@ -9,12 +9,15 @@ export const BUILT = join(__dirname, '../../../dist/search');
 const withIndex = (code: string) =>
   `const { VectorIndex } = require(${JSON.stringify(BUILT)}); (async () => { ${code} })();`;
 
-/** Runs `code` in another process, after the shell command `limits`, and returns what it printed. */
-export function runScript(code: string, limits = 'true') {
+/**
+ * Runs `code` in another process, after the shell command `limits`, and returns what it printed.
+ * `launcher` is a command that starts the shell.
+ */
+export function runScript(code: string, limits = 'true', launcher = ['env']) {
   const command = [process.execPath, '--expose-gc', '-e', withIndex(code)];
   const { status, stdout, stderr } = spawnSync(
-    'bash',
-    ['-c', `${limits}; exec "$@"`, '-', ...command],
+    launcher[0],
+    [...launcher.slice(1), 'bash', '-c', `${limits}; exec "$@"`, '-', ...command],
     {
       encoding: 'utf8',
     },

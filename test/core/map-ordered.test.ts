@@ -1,6 +1,6 @@
 import { setImmediate as tick, setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
-import { mapOrdered } from '../../lib/images/map-ordered';
+import { mapOrdered } from '../../lib/core/map-ordered';
 import { expectFailure } from './helpers';
 
 async function collect<T>(results: AsyncIterable<T>, into: T[] = []) {

@@ -1,6 +1,6 @@
 import { availableParallelism } from 'node:os';
-import { onAbort } from '../core/abort';
-import { throwIfAborted } from '../core/errors';
+import { onAbort } from './abort';
+import { throwIfAborted } from './errors';
 
 /** Options of {@link mapOrdered}. */
 export interface MapOptions {
