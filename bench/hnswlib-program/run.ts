@@ -1,4 +1,5 @@
 // One program of hnswlib-node, run on it and on nbnn/hnswlib: add, search, save, load.
+import { execFileSync } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -88,6 +89,8 @@ async function compare(name: SetName, size: number, file: string): Promise<strin
 }
 
 async function main(): Promise<void> {
+  // hnswlib-node has one thread, so ours gets one core.
+  execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', '0', `${process.pid}`]);
   const folder = mkdtempSync(join(tmpdir(), 'nbnn-bench-'));
   const rows = [
     [

@@ -26,7 +26,8 @@ export const HELD_OUT_SET: SetName = 'dinov2-patches';
 export const RECALLS = [0.9, 0.95, 0.99];
 
 export const OUR_TYPES = ['flat', 'kdforest', 'ivf', 'graph'];
-export const NODE_PEERS = ['hnswlib-node', 'usearch'];
+export const COMMON_NODE_PEERS = ['hnswlib-node', 'usearch'];
+export const NODE_PEERS = [...COMMON_NODE_PEERS, 'zvec'];
 const PARTITIONING_PEERS = ['faiss-ivfpq', 'scann'];
 export const PYTHON_PEERS = ['faiss-hnsw', ...PARTITIONING_PEERS];
 

@@ -9,7 +9,7 @@ const NAMES = ['graph', 'ivf', ...NODE_PEERS, ...PYTHON_PEERS];
 const MODES = { single: 'one query at a time', batch: 'batches of 10,000' };
 // The size at which lineChartSvg draws, and the room for a line of text.
 const [WIDTH, HEIGHT, LINE] = [590, 350, 36];
-const LEGEND_STEP = 160;
+const LEGEND_STEP = 142;
 
 async function panel(title: string, results: Result[], column: number, row: number): Promise<Html> {
   const chart = await lineChartSvg({

@@ -4,6 +4,7 @@ import { markdownTable } from '../markdown';
 import { type DataSet, loadSet, type SetName } from '../sets';
 import {
   CASES,
+  COMMON_NODE_PEERS,
   HELD_OUT_SET,
   NODE_PEERS,
   OUR_TYPES,
@@ -34,6 +35,8 @@ const MATCHES: Match[] = [
   { title: 'One at a time, faiss and ScaNN', kind: 'single', peers: FAISS_AND_SCANN, single: true },
   { title: 'Batch, Node peers', kind: 'batch', peers: NODE_PEERS, single: false },
   { title: 'Batch, faiss and ScaNN', kind: 'batch', peers: FAISS_AND_SCANN, single: false },
+  { title: 'One at a time, without zvec', kind: 'single', peers: COMMON_NODE_PEERS, single: true },
+  { title: 'Batch, without zvec', kind: 'batch', peers: COMMON_NODE_PEERS, single: false },
   { title: 'KD forest one at a time, FLANN', kind: 'kdforest', peers: ['flann'], single: true },
   { title: 'KD forest batch, FLANN', kind: 'kdforest', peers: ['flann'], single: false },
 ];
@@ -148,7 +151,7 @@ function printDefaults(scored: Scored): void {
 }
 
 function printVariations(scored: Scored): void {
-  const matches = MATCHES.filter(({ kind }) => kind !== 'kdforest');
+  const matches = MATCHES.filter(({ peers }) => peers === NODE_PEERS || peers === FAISS_AND_SCANN);
   const rows = VARIATIONS.flatMap(({ name }) => {
     const results = scored.get(name);
     return results ? [[name, ...matches.map((match) => decide(results, match).text)]] : [];
@@ -175,7 +178,7 @@ async function main(): Promise<void> {
   });
   printBuilds(
     scored,
-    'Build, in CPU seconds (times faster than the faster Node peer)',
+    'Build, in CPU seconds (times faster than the fastest Node peer)',
     NODE_PEERS,
     ({ build }) => build.cpuSeconds,
     (ours, peer) => `${rounded(peer / ours)}×`,

@@ -1,7 +1,8 @@
-import { mkdtemp, rm, stat } from 'node:fs/promises';
+import { mkdtemp, readdir, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { isDeepStrictEqual } from 'node:util';
+import { sum } from '../classify/statistics';
 import { throwIfAborted } from '../core/errors';
 import type { Metric } from '../search';
 import { quantile } from './clock';
@@ -57,6 +58,13 @@ interface Entrant {
 /** Settings are found on this many queries, which are also those timed one at a time. */
 export const SINGLE_QUERIES = 1000;
 
+/** The size of a file, or of all the files below a folder. */
+async function bytesAt(path: string): Promise<number> {
+  const stats = await stat(path);
+  if (!stats.isDirectory()) return stats.size;
+  return sum(await Promise.all((await readdir(path)).map((name) => bytesAt(join(path, name)))));
+}
+
 class Sweep {
   readonly #entrants: Entrant[] = [];
   readonly #single: Workload;
@@ -82,7 +90,7 @@ class Sweep {
       const indexFile = join(folder, contender.name);
       const job: IndexJob = { ...shape, baseFile, indexFile, metric, threads };
       const cost = await contender.build(job);
-      const { size: fileBytes } = await stat(indexFile);
+      const fileBytes = await bytesAt(indexFile);
       const searcher = await contender.open(job, queries);
       this.#entrants.push({ contender, searcher, cost, fileBytes });
     }
@@ -127,7 +135,12 @@ class Sweep {
     return settings;
   }
 
-  #describe(entrant: Entrant, { knob, effort }: Setting, single: Run, batch: Run): Measurement {
+  #describe(
+    entrant: Entrant,
+    { knob, effort, refine }: Setting,
+    single: Run,
+    batch: Run,
+  ): Measurement {
     const { k } = this.options;
     const speed = ({ ids, seconds }: Run): Speed => ({
       recall: this.scorer.recall(ids, k),
@@ -136,7 +149,7 @@ class Sweep {
     const latencyMs = (share: number): number => 1e3 * quantile(single.latencies ?? [], share);
     return {
       index: entrant.contender.name,
-      setting: knob ? { [knob]: effort } : {},
+      setting: knob ? { [knob]: effort, ...(refine && { refine }) } : {},
       single: { ...speed(single), p50Ms: latencyMs(0.5), p99Ms: latencyMs(0.99) },
       batch: speed(batch),
       buildSeconds: entrant.cost.seconds,

@@ -22,7 +22,9 @@ async function build({ name, job, from }: BuildRequest): Promise<BuildCost> {
   const library = LIBRARIES[name];
   const base = await readVecs(job.baseFile, job.dtype);
   // A first, tiny index loads the library, whose code is no part of the cost.
-  await library.build(sliceRows(base, 0, 1), { ...job, size: 1 }, from);
+  await (
+    await library.build(sliceRows(base, 0, 1), { ...job, size: 1 }, from)
+  )();
   const before = await residentBytes();
   const { result: save, seconds, cpuSeconds } = await timed(() => library.build(base, job, from));
   const memoryBytes = Math.max(0, (await residentBytes()) - before);

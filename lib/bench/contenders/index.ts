@@ -43,9 +43,14 @@ async function search(index: LoadedIndex, queries: Rows, job: SearchJob): Promis
   return { ids, seconds, cpuSeconds, latencies };
 }
 
+/** The package that a peer needs. */
+export function packageOf(name: LibraryName): string | undefined {
+  return LIBRARIES[name].requires;
+}
+
 /** Whether the library is ours, or a peer that can be required from the folder. */
 export function isInstalled(name: LibraryName, from: string): boolean {
-  const { requires }: Library = LIBRARIES[name];
+  const requires = packageOf(name);
   try {
     if (requires !== undefined) requireFrom(from).resolve(requires);
     return true;

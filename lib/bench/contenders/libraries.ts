@@ -2,6 +2,7 @@ import { hnswlib } from './hnswlib';
 import type { Library } from './library';
 import { nbnn } from './nbnn';
 import { usearch } from './usearch';
+import { zvec } from './zvec';
 
 export const LIBRARIES = {
   flat: nbnn('flat'),
@@ -10,6 +11,7 @@ export const LIBRARIES = {
   graph: nbnn('graph'),
   'hnswlib-node': hnswlib,
   usearch,
+  zvec,
 } satisfies Record<string, Library>;
 
 export type LibraryName = keyof typeof LIBRARIES;

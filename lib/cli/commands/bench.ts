@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander';
 import { COLUMNS } from '../../bench/columns';
-import { isInstalled, LIBRARY_NAMES, nodeContender } from '../../bench/contenders';
+import { isInstalled, LIBRARY_NAMES, nodeContender, packageOf } from '../../bench/contenders';
 import { loadSplit } from '../../bench/load-split';
 import { benchReport } from '../../bench/report';
 import { countOf, dtypeOf } from '../../bench/rows';
@@ -35,7 +35,7 @@ interface BenchFlags extends CommonFlags {
 
 const HELP = `
 Files: .fvecs, .bvecs, .npy, .hdf5 (as in ann-benchmarks), .csv, .tsv and .jsonl.
-hnswlib-node and usearch join the table if they are installed in the current project.
+hnswlib-node, usearch and @zvec/zvec join the table if they are installed in the current project.
 
 Examples:
   nbnn bench
@@ -51,7 +51,8 @@ async function runBench(file: string | undefined, flags: BenchFlags): Promise<vo
   const installed = LIBRARY_NAMES.filter((name) => isInstalled(name, project));
   const names = flags.index?.map((name) => checkOneOf('--index', name, LIBRARY_NAMES)) ?? installed;
   const missing = names.find((name) => !installed.includes(name));
-  if (missing) throw usageError(`${missing} is not installed here: run "npm install ${missing}"`);
+  if (missing)
+    throw usageError(`${missing} is not installed here: run "npm install ${packageOf(missing)}"`);
   const threads = checkThreads(flags.threads);
 
   const { metric, ...split } = await loadSplit({ ...flags, file, queryFile: flags.queries });
