@@ -1,5 +1,5 @@
 // One program of hnswlib-node, run on it and on nbnn/hnswlib: add, search, save, load.
-import { execFileSync } from 'node:child_process';
+
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
@@ -11,6 +11,7 @@ import { findTruth } from '../../lib/bench/truth';
 import { timed } from '../../lib/core/timed';
 import type { Metric } from '../../lib/search';
 import nbnn from '../../lib/search/hnswlib';
+import { keepToCores } from '../cores';
 import { markdownTable } from '../markdown';
 import { loadSet, type SetName } from '../sets';
 
@@ -90,7 +91,7 @@ async function compare(name: SetName, size: number, file: string): Promise<strin
 
 async function main(): Promise<void> {
   // hnswlib-node has one thread, so ours gets one core.
-  execFileSync('taskset', ['--all-tasks', '--cpu-list', '--pid', '0', `${process.pid}`]);
+  keepToCores(1);
   const folder = mkdtempSync(join(tmpdir(), 'nbnn-bench-'));
   const rows = [
     [

@@ -6,6 +6,7 @@ import type { Searcher, Setting } from '../../lib/bench/contender';
 import { SettingFinder } from '../../lib/bench/find-setting';
 import { runInterleaved, type Trial } from '../../lib/bench/interleave';
 import { cachedJson } from '../cache';
+import { keepToCores } from '../cores';
 import { markdownTable } from '../markdown';
 import { type DataSet, loadSet } from '../sets';
 import { type Case, CASES, type Entrant, OUR_TYPES } from './cases';
@@ -97,6 +98,7 @@ async function main(): Promise<void> {
   const testCase = CASES.find(({ name }) => name === positionals[0]);
   if (!testCase) throw new Error(`No case is named ${positionals[0]}`);
   const set = await loadSet(testCase.set);
+  keepToCores(testCase.threads);
   const field = new Field(testCase, set);
   try {
     const plans: Plan[] = [];

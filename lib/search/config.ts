@@ -19,6 +19,7 @@ export const ARRAY_TYPES = { float32: Float32Array, uint8: Uint8Array, int8: Int
 
 const SETTING_RANGES: Record<keyof StructureSettings, [number, number]> = {
   lists: [1, 2 ** 20],
+  spill: [0, 100],
   trees: [1, 64],
   leafSize: [1, 2 ** 20],
   degree: [4, 128],

@@ -1,8 +1,8 @@
-import type { StructureSettings, StructureType } from './types';
+import type { StructureSettings, StructureType, VectorIndexOptions } from './types';
 
 interface Structure {
-  /** The settings for `size` vectors, given those that the caller fixed. */
-  settings(size: number, fixed: StructureSettings): StructureSettings;
+  /** The settings for `size` vectors, given the options, which may fix some. */
+  settings(size: number, options: VectorIndexOptions): StructureSettings;
   /** What `tune` tries. */
   candidates(size: number): StructureSettings[];
   /** Examining this share of the vectors costs as much as scanning them all. */
@@ -15,6 +15,13 @@ function listsFor(size: number, perRoot: number): number {
   return Math.max(1, Math.round(Math.min(perRoot * Math.sqrt(size), size / 32)));
 }
 
+/** Beside floats the copies take little room. Among bytes they pay only where the lists are long. */
+function defaultSpill(size: number, { dtype, metric, dimensions }: VectorIndexOptions): number {
+  if (metric === 'ip' || dimensions <= 32) return 0;
+  if (dtype === 'float32') return 50;
+  return size > 200_000 ? 20 : 0;
+}
+
 /** A new type is one line here, beside its line in native/index/types.cc. */
 export const STRUCTURES: Record<StructureType, Structure> = {
   flat: { settings: () => ({}), candidates: () => [{}], breakEvenShare: 0, cheapChecks: 0 },
@@ -25,8 +32,9 @@ export const STRUCTURES: Record<StructureType, Structure> = {
     cheapChecks: 2200,
   },
   ivf: {
-    settings: (size, { lists = listsFor(size, 2) }) => ({
-      lists: Math.max(1, Math.min(lists, size)),
+    settings: (size, options) => ({
+      lists: Math.max(1, Math.min(options.lists ?? listsFor(size, 2), size)),
+      spill: options.spill ?? defaultSpill(size, options),
     }),
     candidates: (size) => [1, 2, 4].map((perRoot) => ({ lists: listsFor(size, perRoot) })),
     breakEvenShare: 0.8,

@@ -23,6 +23,8 @@ export type Vectors = Vector | readonly Vector[];
 export interface StructureSettings {
   /** `ivf`: the number of inverted lists. */
   lists?: number;
+  /** `ivf`: the percentage of vectors that are also kept in a second list, to be found sooner. */
+  spill?: number;
   /** `kdforest`: the number of trees. Each holds a copy of the 8-bit codes. */
   trees?: number;
   /** `kdforest`: about how many vectors a leaf holds. */

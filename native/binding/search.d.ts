@@ -22,6 +22,7 @@ export interface NativePlan {
   trees?: number;
   leafSize?: number;
   degree?: number;
+  spill?: number;
 }
 
 export interface BadValue {

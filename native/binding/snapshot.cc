@@ -95,7 +95,8 @@ Napi::Value rebuild(Call call) {
                   setting("lists"),
                   setting("trees"),
                   setting("leafSize"),
-                  setting("degree")};
+                  setting("degree"),
+                  setting("spill")};
   return successor(call, [plan, removed = copyOf<uint8_t>(call[2])](
                              const Snapshot& snapshot, const Matrix& rows, const Job& job) {
     return snapshot.rebuilt(rows, SlotMask(removed), plan, job);

@@ -92,10 +92,11 @@ class CellIndex : public Structure {
   CellIndex(std::shared_ptr<const Router> router, CellStore store, size_t size)
       : router_(std::move(router)), store_(std::move(store)), size_(size) {
     const std::span<const uint32_t> sizes = store_.sizes();
-    requireIntact(
-        std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0}) == size,
-        "number of vectors");
-    typicalCell_ = std::max(1.0, static_cast<double>(size) / static_cast<double>(coveringCells()));
+    covering_ = std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0});
+    requireIntact(covering_ >= size && covering_ <= size * (router_ ? router_->copies() : 1),
+                  "number of vectors");
+    typicalCell_ =
+        std::max(1.0, static_cast<double>(covering_) / static_cast<double>(coveringCells()));
   }
 
   size_t size() const override { return size_; }
@@ -109,7 +110,8 @@ class CellIndex : public Structure {
     const double firstLook = firstLookOf(effort);
     size_t examined = 0;
     std::vector<Collector*> unfilled;
-    for (double cells = std::max(1.0, std::round(firstLook / typicalCell_)); !collectors.empty();
+    const double least = effort.checks > 0 ? 1 : static_cast<double>(router_->ownCells());
+    for (double cells = std::max(least, std::round(firstLook / typicalCell_)); !collectors.empty();
          cells *= 4) {
       if (cells >= static_cast<double>(coveringCells()) ||
           firstLook >= static_cast<double>(size_)) {
@@ -150,10 +152,10 @@ class CellIndex : public Structure {
  private:
   size_t coveringCells() const { return router_ ? router_->coveringCells() : 1; }
 
-  size_t scanEverything(const Scan& scan, std::span<Collector* const> collectors,
-                        const Job& job) const {
+  size_t scanEverything(Scan scan, std::span<Collector* const> collectors, const Job& job) const {
+    scan.mayRepeat = covering_ > size_;
     store_.scan(scan, 0, coveringCells(), collectors, job);
-    return size_ * collectors.size();
+    return covering_ * collectors.size();
   }
 
   // Visits the nearest `cells` of each route and then, if the search is adaptive, those within
@@ -204,6 +206,7 @@ class CellIndex : public Structure {
   std::shared_ptr<const Router> router_;
   CellStore store_;
   size_t size_;
+  size_t covering_;  // the records in the covering cells
   double typicalCell_;
   Lazy<std::vector<uint32_t>> positions_;
 };

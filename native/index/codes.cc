@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <limits>
 
 #include "core/random.h"
@@ -151,6 +152,17 @@ void encodePoint(const Space& space, const float* values, uint8_t* record) {
   double* wide = scratchValues(space);
   std::copy_n(values, space.dimensions, wide);
   codeKernels().quantize(space, wide, record);
+}
+
+void lengthen(const Space& space, uint8_t* record, double squared) {
+  uint8_t* place = record + space.recordBytes() - sizeof(CodeFactors);
+  CodeFactors factors{};
+  std::memcpy(&factors, place, sizeof factors);
+  const double unit = static_cast<double>(factors.scale) * factors.scale;
+  if (!(unit > 0 && squared > 0)) return;
+  factors.squares =
+      static_cast<int32_t>(std::min<double>(INT32_MAX, factors.squares + squared / unit));
+  std::memcpy(place, &factors, sizeof factors);
 }
 
 std::vector<float> decodeRecords(const Space& space, const Matrix& records) {

@@ -66,6 +66,9 @@ class Quantizer {
 // The record nearest to a point of code space, such as a centroid.
 void encodePoint(const Space& space, const float* values, uint8_t* record);
 
+// Adds to the squared length that a lossy record claims, and so to all its squared distances.
+void lengthen(const Space& space, uint8_t* record, double squared);
+
 // Records as floats, `dimensions` to a row.
 std::vector<float> decodeRecords(const Space& space, const Matrix& records);
 

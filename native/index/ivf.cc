@@ -3,7 +3,11 @@
 
 #include <cmath>
 
+#include <optional>
+
 #include "core/random.h"
+#include "index/codes.h"
+#include "index/spill.h"
 #include "index/types.h"
 #include "learn/kmeans.h"
 
@@ -14,22 +18,35 @@ namespace {
 constexpr size_t kMostScannedCentroids = 1200;
 constexpr size_t kRoutedTogether = 384;
 
+size_t checksFor(const Structure& centroids, size_t count) {
+  return rootOf(centroids.size()) * (7 + count);
+}
+
 class IvfRouter : public Router {
  public:
-  IvfRouter(const Space& space, StructurePtr centroids, double spread)
-      : space_(space), centroids_(std::move(centroids)), spread_(spread) {}
+  IvfRouter(const Space& space, StructurePtr centroids, double spread,
+            std::optional<Spiller> spiller = {})
+      : space_(space),
+        centroids_(std::move(centroids)),
+        spread_(spread),
+        spiller_(std::move(spiller)) {}
 
   size_t cells() const override { return centroids_->size(); }
-  size_t bytes() const override { return centroids_->bytes(); }
+  size_t bytes() const override { return centroids_->bytes() + (spiller_ ? spiller_->bytes() : 0); }
+  size_t copies() const override { return spiller_ ? 2 : 1; }
+  size_t ownCells() const override { return spiller_ ? Spiller::kFirstChoices : 1; }
 
   std::vector<uint32_t> assign(const Matrix& records, const Job& job) const override {
-    return assignToNearest(*centroids_, space_, records, checksFor(1), job);
+    const size_t checks = checksFor(*centroids_, spiller_ ? Spiller::kCandidates : 1);
+    return spiller_ ? spiller_->assign(*centroids_, checks, records, job)
+                    : assignToNearest(*centroids_, space_, records, checks, job);
   }
 
   void nearest(const Scan& scan, std::span<Route> routes, size_t count,
                const Visit& visit) const override {
     rankCentroids(
-        routes, {checksFor(count), 0, count}, scan, [](const Route&) { return kNoLimit; },
+        routes, {checksFor(*centroids_, count), 0, count}, scan,
+        [](const Route&) { return kNoLimit; },
         [&](size_t route, Shortlist& list, std::vector<uint32_t>& cells) {
           const std::span<const Key> keys = list.keys();
           requireIntact(!keys.empty(), "centroids");
@@ -53,9 +70,9 @@ class IvfRouter : public Router {
   }
 
   void save(const Sections& sections) const override {
-    const uint32_t count = cells();
-    sections.put("lists", Buffer<uint32_t>({&count, 1}));
-    sections.put("spread", Buffer<double>({&spread_, 1}));
+    sections.putValue<uint32_t>("lists", cells());
+    sections.putValue("spread", spread_);
+    if (spiller_) spiller_->save(sections.nested("spill"));
     centroids_->save(sections.nested("centroids"));
   }
 
@@ -75,8 +92,6 @@ class IvfRouter : public Router {
   static double furthestByProduct(const Route& route, double reach) {
     return route.radius + reach * std::abs(route.collector->query.norm - route.radius);
   }
-
-  size_t checksFor(size_t count) const { return rootOf(cells()) * (7 + count); }
 
   template <typename Limit, typename Found>
   void rankCentroids(std::span<const Route> routes, const Effort& effort, const Scan& lists,
@@ -101,6 +116,7 @@ class IvfRouter : public Router {
   Space space_;
   StructurePtr centroids_;
   double spread_;  // the median squared distance from a record to its centroid
+  std::optional<Spiller> spiller_;
 };
 
 double spreadAround(const Structure& centroids, const Space& space, const Matrix& records,
@@ -115,22 +131,80 @@ double spreadAround(const Structure& centroids, const Space& space, const Matrix
   return estimateOf(space.lossless(), ranks[ranks.size() / 2]);
 }
 
+StructurePtr buildPlain(const Space& space, const Matrix& records, size_t lists, uint64_t seed,
+                        const Job& job) {
+  return buildCellIndex(space, trainIvfRouter(space, records, lists, seed, job), records, job);
+}
+
+StructurePtr indexCentroids(const Space& space, const Matrix& centroids, uint64_t seed,
+                            const Job& job) {
+  if (centroids.count() <= kMostScannedCentroids) return kFlat.build(space, centroids, {}, job);
+  return buildPlain(space, centroids, rootOf(centroids.count()), seed, job);
+}
+
+// The records of a wide list are further from a query than its centroid suggests, so a share of its
+// spread is added to the centroid's squared length. Only a lossy record has a place for that.
+Matrix handicapped(const Space& space, const Matrix& centroids,
+                   const std::vector<Spiller::Choice>& sample, double spread) {
+  constexpr double kShare = 0.3, kWidest = 1.5;
+  if (space.lossless()) return centroids;
+  std::vector<double> sums(centroids.count()), counts(centroids.count());
+  for (const Spiller::Choice& choice : sample) {
+    sums[choice.first] += choice.distance;
+    ++counts[choice.first];
+  }
+  Matrix copy(Region(centroids.region().readAll()), centroids.stride());
+  for (size_t list = 0; list < copy.count(); ++list) {
+    const double own = std::min(kWidest * spread, sums[list] / std::max(1.0, counts[list]));
+    lengthen(space, copy.writable(list), kShare * own);
+  }
+  return copy;
+}
+
+std::shared_ptr<const Router> spillingRouter(const Space& space, const Matrix& records,
+                                             const Plan& plan, const Job& job) {
+  constexpr size_t kSampledPerList = 32;
+  const Matrix centroids = polishCentroids(
+      space, records, trainCentroids(space, records, plan.lists, plan.seed, job), plan.seed, job);
+  const Matrix sample = records.gather(
+      Random(plan.seed, 1).sample(kSampledPerList * centroids.count(), records.count()), job);
+  const StructurePtr plain = indexCentroids(space, centroids, plan.seed, job);
+  std::vector<Spiller::Choice> choices(sample.count());
+  Spiller(space, centroids, 0)
+      .choose(*plain, checksFor(*plain, Spiller::kCandidates), sample, job,
+              [&](size_t record, const Spiller::Choice& choice) { choices[record] = choice; });
+
+  const auto percentile = [&](size_t percent, double Spiller::Choice::*member) {
+    const auto nth = choices.begin() + (choices.size() - 1) * percent / 100;
+    std::ranges::nth_element(choices, nth, {}, member);
+    return (*nth).*member;
+  };
+  const double limit = percentile(plan.spill, &Spiller::Choice::loss);
+  const double spread = percentile(50, &Spiller::Choice::distance);
+  return std::make_shared<IvfRouter>(
+      space, indexCentroids(space, handicapped(space, centroids, choices, spread), plan.seed, job),
+      spread, Spiller(space, centroids, limit));
+}
+
 StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
-  return buildCellIndex(space, trainIvfRouter(space, records, plan.lists, plan.seed, job), records,
-                        job);
+  require(plan.spill <= 100, "more than all records cannot be spilled");
+  if (plan.spill == 0) return buildPlain(space, records, plan.lists, plan.seed, job);
+  return buildCellIndex(space, spillingRouter(space, records, plan, job), records, job);
 }
 
 StructurePtr load(const Space& space, size_t size, const Sections& sections) {
-  const std::span<const uint32_t> lists = sections.get<uint32_t>("lists").readAll();
-  requireIntact(lists.size() == 1 && lists[0] > 0 && lists[0] <= size, "number of lists");
-  const Sections inner = sections.nested("centroids");
+  const auto lists = sections.getValue<uint32_t>("lists");
+  requireIntact(lists > 0 && lists <= size, "number of lists");
+  const Sections inner = sections.nested("centroids"), spill = sections.nested("spill");
   const bool nested = inner.has("lists");
-  requireIntact(!nested || lists[0] < size / 8 || !inner.nested("centroids").has("lists"),
+  requireIntact(!nested || lists < size / 8 || !inner.nested("centroids").has("lists"),
                 "centroids");
-  const std::span<const double> spread = sections.get<double>("spread").readAll();
-  requireIntact(spread.size() == 1 && spread[0] >= 0, "spread");
+  const auto spread = sections.getValue<double>("spread");
+  requireIntact(spread >= 0, "spread");
+  std::optional<Spiller> spiller;
+  if (spill.has("limit")) spiller.emplace(space, lists, spill);
   auto router = std::make_shared<IvfRouter>(
-      space, (nested ? kIvf : kFlat).load(space, lists[0], inner), spread[0]);
+      space, (nested ? kIvf : kFlat).load(space, lists, inner), spread, std::move(spiller));
   return loadCellIndex(space, std::move(router), size, sections);
 }
 
@@ -138,10 +212,8 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
 
 std::shared_ptr<const Router> trainIvfRouter(const Space& space, const Matrix& records,
                                              size_t lists, uint64_t seed, const Job& job) {
-  const Matrix centroids = trainCentroids(space, records, lists, seed, job);
-  const StructureType& type = centroids.count() > kMostScannedCentroids ? kIvf : kFlat;
-  const Plan plan{.type = "", .seed = seed, .lists = rootOf(centroids.count())};
-  const StructurePtr index = type.build(space, centroids, plan, job);
+  const StructurePtr index =
+      indexCentroids(space, trainCentroids(space, records, lists, seed, job), seed, job);
   return std::make_shared<IvfRouter>(space, index, spreadAround(*index, space, records, seed, job));
 }
 

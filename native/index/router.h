@@ -24,13 +24,16 @@ class Router {
   virtual size_t cells() const = 0;
   virtual size_t bytes() const = 0;
 
-  // How many cells hold each record.
+  // The most cells that hold one record.
   virtual size_t copies() const { return 1; }
 
-  // The cells from 0 up to this hold one copy of every record.
+  // The cells from 0 up to this hold every record.
   virtual size_t coveringCells() const { return cells(); }
 
-  // copies() cells for each record.
+  // A stored record, as a query, is found within so many of its nearest cells.
+  virtual size_t ownCells() const { return 1; }
+
+  // copies() cells for each record, of which all but the first may be kNoSlot.
   virtual std::vector<uint32_t> assign(const Matrix& records, const Job& job) const = 0;
 
   // The `count` most promising cells of each route.

@@ -17,6 +17,7 @@ struct Plan {
   size_t trees = 0;
   size_t leafSize = 0;
   size_t degree = 0;
+  size_t spill = 0;  // in percent
 };
 
 // How hard a search looks. With `checks` at 0 it adapts to each query: it goes as far past the
@@ -55,6 +56,18 @@ class Sections {
   Buffer<T> get(const char* name) const {
     requireIntact(has(name), "list of sections");
     return regions_[prefix_ + name].as<T>();
+  }
+
+  template <typename T>
+  void putValue(const char* name, const T& value) const {
+    put(name, Buffer<T>({&value, 1}));
+  }
+
+  template <typename T>
+  T getValue(const char* name) const {
+    const Buffer<T> values = get<T>(name);
+    requireIntact(values.size() == 1, name);
+    return values.readAll()[0];
   }
 
  private:

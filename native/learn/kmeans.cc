@@ -15,6 +15,8 @@ constexpr size_t kSamplePerCluster = 64;
 constexpr size_t kMostInOneLevel = 64;
 constexpr size_t kLevelIterations = 8;
 constexpr size_t kJointIterations = 3;
+constexpr size_t kPolishingSample = 160;  // for each cluster
+constexpr size_t kPolishingIterations = 3;
 // Above this, comparing the sample with every centroid costs more than the rest of a build.
 constexpr size_t kMostRefinedJointly = 4096;
 
@@ -109,6 +111,15 @@ std::vector<uint32_t> sampleByLength(const Space& space, const Matrix& records, 
   return chosen;
 }
 
+Matrix drawSample(const Space& space, const Matrix& records, size_t count, Random& random,
+                  const Job& job) {
+  if (space.metric == Metric::kInnerProduct) {
+    return records.gather(sampleByLength(space, records, count, random), job);
+  }
+  return count < records.count() ? records.gather(random.sample(count, records.count()), job)
+                                 : records;
+}
+
 // Lloyd's algorithm. `centroids` is overwritten.
 Clustering refine(const Space& space, const Matrix& records, const Matrix& centroids,
                   size_t iterations, Random& random, const Job& job) {
@@ -139,11 +150,7 @@ Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, si
 Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters, uint64_t seed,
                       const Job& job) {
   Random random(seed);
-  const size_t wanted = clusters * kSamplePerCluster;
-  const Matrix sample = records.gather(space.metric == Metric::kInnerProduct
-                                           ? sampleByLength(space, records, wanted, random)
-                                           : random.sample(wanted, records.count()),
-                                       job);
+  const Matrix sample = drawSample(space, records, clusters * kSamplePerCluster, random, job);
   if (clusters <= kMostInOneLevel) {
     return kmeans(space, sample, clusters, kLevelIterations, seed, job).centroids;
   }
@@ -162,6 +169,15 @@ Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters
   for (const Matrix& family : children) centroids = centroids.followedBy(family);
   if (clusters > kMostRefinedJointly) return centroids;
   return refine(space, sample, centroids, kJointIterations, random, job).centroids;
+}
+
+Matrix polishCentroids(const Space& space, const Matrix& records, const Matrix& centroids,
+                       uint64_t seed, const Job& job) {
+  if (centroids.count() > kMostRefinedJointly) return centroids;
+  Random random(seed, 2);
+  const Matrix sample =
+      drawSample(space, records, centroids.count() * kPolishingSample, random, job);
+  return refine(space, sample, centroids, kPolishingIterations, random, job).centroids;
 }
 
 std::vector<uint32_t> assignToNearest(const Structure& centroids, const Space& space,

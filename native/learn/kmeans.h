@@ -22,6 +22,11 @@ Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, si
 Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters, uint64_t seed,
                       const Job& job);
 
+// Moves the centroids of trainCentroids to suit a larger sample, so that searches examine up to a
+// tenth fewer records.
+Matrix polishCentroids(const Space& space, const Matrix& records, const Matrix& centroids,
+                       uint64_t seed, const Job& job);
+
 // For each record, the nearest slot of `centroids` that `checks` finds.
 std::vector<uint32_t> assignToNearest(const Structure& centroids, const Space& space,
                                       const Matrix& records, size_t checks, const Job& job);

@@ -44,7 +44,7 @@ double plainDistance(const Space& space, const double* a, const double* b) {
 double recallOf(const Space& space, const char* type, size_t count, size_t checks) {
   Random random(space.dimensions);
   const Vectors stored(space, count, random), queries(space, kQueries, random);
-  const Plan plan{type, 0, 16, 3, 32, 16};
+  const Plan plan{type, 0, 16, 3, 32, 16, space.dimensions % 2 * 50};
   const Snapshot snapshot = Snapshot(space)
                                 .rebuilt(stored.rows.slice(0, count - 60), {}, plan, kJob)
                                 .merged(stored.rows.slice(count - 60, 39), kJob)

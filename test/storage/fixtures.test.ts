@@ -16,7 +16,7 @@ describe('index files of earlier releases', () => {
     expect([...new Set(files.map((name) => name.split('-')[1]))]).to.have.members(STRUCTURE_TYPES);
   });
 
-  // Each holds all the rows but the first ten, which were removed.
+  // Each holds all the rows but the first ten, which were removed. A name may end in a setting.
   for (const name of files) {
     it(`${name} opens whole`, async () => {
       const [, type, dtype, metric] = name.split(/[-.]/);

@@ -7,6 +7,7 @@ import { VectorIndex } from '../../lib/search';
 import { importIndex, STRUCTURE_TYPES } from '../../lib/search/internal';
 import { Container, decodeContainer } from '../../lib/storage';
 import { PAGE_BYTES } from '../../lib/storage/format';
+import { KINDS } from '../search/support/kinds';
 import { clustered, range } from '../search/support/vectors';
 
 const RUNS = Number(process.env.NBNN_FUZZ_RUNS ?? 3000);
@@ -25,6 +26,7 @@ const WORDS = [
   0x7fc00000,
   0x7f800000,
 ];
+const SEED_KINDS = KINDS.map(([, kind]) => kind).filter(({ type }) => type !== 'auto');
 const VALUES = [
   null,
   undefined,
@@ -56,10 +58,10 @@ function pathsIn(value: any, path: string[] = []): string[][] {
   ];
 }
 
-function makeSeed(type: any, dtype: 'float32' | 'uint8') {
+function makeSeed(kind: object, dtype: 'float32' | 'uint8') {
   const rows = clustered(5, dtype)(600);
   const ids = range(320).map((i) => (dtype === 'uint8' ? 3 * i : `id ${i}`));
-  const index = new VectorIndex<any>({ dimensions: 5, type, dtype, leafSize: 20, degree: 8 });
+  const index = new VectorIndex<any>({ dimensions: 5, ...kind, dtype, leafSize: 20, degree: 8 });
   index.addSync([...rows.slice(0, 298), rows[0], rows[0]], ids.slice(0, 300));
   index.addSync(rows.slice(300, 320), ids.slice(300));
   index.removeSync(ids.slice(10, 20));
@@ -158,14 +160,14 @@ describe('fuzzed index files', function () {
   this.timeout(0);
   let seeds: Seed[];
   before(() => {
-    seeds = STRUCTURE_TYPES.flatMap((type) => [makeSeed(type, 'float32'), makeSeed(type, 'uint8')]);
+    seeds = SEED_KINDS.flatMap((kind) => [makeSeed(kind, 'float32'), makeSeed(kind, 'uint8')]);
   });
 
   it('with bad sections or metadata are refused, or work', () => {
     let opened = 0;
     const edits = fc.array(edit, { minLength: 1, maxLength: 3 });
     const property = fc.property(
-      fc.noBias(fc.nat(7)),
+      fc.noBias(fc.nat(seeds.length - 1)),
       edits,
       fc.noBias(fc.nat(40)),
       (which, changes, heavy) => {
@@ -190,7 +192,7 @@ describe('fuzzed index files', function () {
       minLength: 1,
       maxLength: 3,
     });
-    const property = fc.property(fc.nat(7), changes, (which, pairs) => {
+    const property = fc.property(fc.nat(seeds.length - 1), changes, (which, pairs) => {
       const bytes = Buffer.from(seeds[which].bytes);
       const pages = Number(bytes.readBigUInt64LE(16));
       for (const [place, value] of pairs) bytes[place] = value;

@@ -30,6 +30,8 @@ export function createIndex(
     type: index,
     optimizeFor: 'throughput',
     trees,
+    // A model is all index, so each copy would add its share to the file.
+    spill: 0,
     checks: LEAST_CHECKS,
     seed,
     threads,

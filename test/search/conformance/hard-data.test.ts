@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { Random } from '../../../lib/core/random';
-import { INDEX_TYPES } from '../../../lib/search/internal';
+import { KINDS } from '../support/kinds';
 import { Twin } from '../support/model';
 import { clustered, range, type Row } from '../support/vectors';
 
@@ -21,9 +21,9 @@ function missingSelves(twin: Twin, ids: number[]) {
   return ids.filter((id) => twin.index.search(twin.rows.get(id)!, 1).distances[0] !== 0);
 }
 
-for (const type of INDEX_TYPES) {
-  describe(`${type}: hard data`, () => {
-    const least = type === 'flat' ? 1 : 0.95;
+for (const [title, kind] of KINDS) {
+  describe(`${title}: hard data`, () => {
+    const least = kind.type === 'flat' ? 1 : 0.95;
 
     for (const [name, distort] of Object.entries(DISTORTIONS)) {
       it(`finds vectors ${name}`, async () => {
@@ -32,7 +32,7 @@ for (const type of INDEX_TYPES) {
         const held = new Set(queries);
         for (const metric of ['l2', 'cosine', 'ip'] as const) {
           const twin = await Twin.of(
-            { dimensions: 10, type, metric },
+            { dimensions: 10, ...kind, metric },
             rows.filter((row) => !held.has(row)),
           );
           expect(await twin.recall(queries), metric).to.be.at.least(least);
@@ -45,7 +45,7 @@ for (const type of INDEX_TYPES) {
         const draw = clustered(24, dtype);
         const same = new Array(24).fill(0);
         const rows = draw(6000).map((row, i) => (i % 2 ? row : same));
-        const twin = await Twin.of({ dimensions: 24, type, dtype }, rows.slice(0, 5000));
+        const twin = await Twin.of({ dimensions: 24, ...kind, dtype }, rows.slice(0, 5000));
         await twin.add(rows.slice(5000));
         expect(twin.index.search(same, 4).ids).to.deep.equal([0, 2, 4, 6]);
         expect(twin.index.search(same, 3000).distances.at(-1)).to.equal(0);
@@ -60,7 +60,10 @@ for (const type of INDEX_TYPES) {
       });
 
       it(`holds nothing but one ${dtype} vector, repeated`, async () => {
-        const twin = await Twin.of({ dimensions: 3, type, dtype }, new Array(SIZE).fill([1, 2, 3]));
+        const twin = await Twin.of(
+          { dimensions: 3, ...kind, dtype },
+          new Array(SIZE).fill([1, 2, 3]),
+        );
         expect(twin.index.search([0, 0, 0], 3)).to.deep.equal({
           ids: [0, 1, 2],
           distances: [14, 14, 14],
@@ -68,16 +71,26 @@ for (const type of INDEX_TYPES) {
       });
     }
 
+    it('finds the copies of a query under a tiny radius', async () => {
+      // Long lists of unequal spread, of which a search begins with few.
+      const rows = clustered(10)(SIZE).map((row, i) =>
+        row.map((value) => Math.fround(value * (1 + (i % 7) / 3))),
+      );
+      const { index } = await Twin.of({ dimensions: 10, ...kind, lists: 12 }, rows);
+      const { offsets } = await index.searchBatch(rows, 1, { radius: 0, reach: 0.05 });
+      expect(offsets.at(-1)! / SIZE).to.be.at.least(index.stats().type === 'graph' ? 0.99 : 1);
+    });
+
     it('keeps its recall as sorted vectors arrive one by one', async () => {
       const draw = clustered(10);
-      const twin = new Twin({ dimensions: 10, type });
+      const twin = new Twin({ dimensions: 10, ...kind });
       for (const row of draw(6000).sort((a, b) => a[0] - b[0])) twin.addSync([row]);
       expect(await twin.recall(draw(80))).to.be.at.least(least);
       expect(missingSelves(twin, range(6000))).to.deep.equal([]);
     });
 
     it('keeps its recall when a new distribution arrives', async () => {
-      const twin = await Twin.of({ dimensions: 16, type }, clustered(16)(SIZE));
+      const twin = await Twin.of({ dimensions: 16, ...kind }, clustered(16)(SIZE));
       const other = clustered(16, 'float32', 5);
       for (const shift of [3, 5000]) {
         const draw = (count: number) =>
@@ -91,7 +104,7 @@ for (const type of INDEX_TYPES) {
 
     it('gives k results when 95% are removed', async () => {
       const draw = clustered(10);
-      const twin = await Twin.of({ dimensions: 10, type }, draw(8000));
+      const twin = await Twin.of({ dimensions: 10, ...kind }, draw(8000));
       const doomed = new Random(2).shuffled(range(8000));
       for (const [first, end] of [
         [0, 1500],
@@ -104,7 +117,7 @@ for (const type of INDEX_TYPES) {
 
     it('stays level when its content is replaced again and again', async () => {
       const draw = clustered(10, 'uint8');
-      const twin = await Twin.of({ dimensions: 10, type, dtype: 'uint8' }, draw(2000));
+      const twin = await Twin.of({ dimensions: 10, ...kind, dtype: 'uint8' }, draw(2000));
       const { bytes } = twin.index.stats();
       for (let done = 0; done < 10_000; done += 100) {
         const ids = range(100, done % 2000);

@@ -1,18 +1,19 @@
 import { expect } from 'chai';
 import { VectorIndex } from '../../../lib/search';
-import { INDEX_TYPES, METRICS } from '../../../lib/search/internal';
+import { METRICS } from '../../../lib/search/internal';
+import { KINDS } from '../support/kinds';
 import { mean, rowOf, Twin } from '../support/model';
 import { clustered, range } from '../support/vectors';
 
-for (const type of INDEX_TYPES) {
-  describe(`${type}: results`, () => {
-    const least = type === 'flat' ? 1 : 0.95;
+for (const [title, kind] of KINDS) {
+  describe(`${title}: results`, () => {
+    const least = kind.type === 'flat' ? 1 : 0.95;
 
     for (const metric of METRICS) {
       for (const dtype of ['float32', 'uint8', 'int8'] as const) {
         it(`meets the recall for ${metric} on ${dtype}, and is exact on request`, async () => {
           const draw = clustered(20, dtype);
-          const twin = await Twin.of({ dimensions: 20, type, metric, dtype }, draw(5000));
+          const twin = await Twin.of({ dimensions: 20, ...kind, metric, dtype }, draw(5000));
           expect(await twin.recall(draw(60))).to.be.at.least(least);
           expect(await twin.recall(draw(10), 10, { checks: Infinity })).to.equal(1);
           expect([...twin.index.get(77)!]).to.deep.equal(twin.rows.get(77));
@@ -25,7 +26,7 @@ for (const type of INDEX_TYPES) {
         for (const dtype of ['float32', 'uint8'] as const) {
           const draw = clustered(dimensions, dtype);
           const twin = await Twin.of(
-            { dimensions, type, dtype },
+            { dimensions, ...kind, dtype },
             draw(dimensions > 100 ? 300 : 2500),
           );
           expect(await twin.recall(draw(40))).to.be.at.least(least);
@@ -34,7 +35,7 @@ for (const type of INDEX_TYPES) {
     }
 
     it('returns as many results as exist', async () => {
-      const twin = new Twin({ dimensions: 2, type });
+      const twin = new Twin({ dimensions: 2, ...kind });
       for (const size of range(4)) {
         for (const k of [0, 1, 2, 1000, Infinity]) {
           expect(await twin.recall(clustered(2)(3), k)).to.equal(1);
@@ -50,7 +51,7 @@ for (const type of INDEX_TYPES) {
         const rows = draw(22_000);
         const queries = draw(100);
         let twin: Twin;
-        before(async () => (twin = await Twin.of({ dimensions: 12, type, dtype }, rows)));
+        before(async () => (twin = await Twin.of({ dimensions: 12, ...kind, dtype }, rows)));
 
         it('meets the recall for any k', async () => {
           expect(await twin.recall(queries, 1)).to.be.at.least(least);
@@ -104,7 +105,7 @@ for (const type of INDEX_TYPES) {
         it('gives the same bytes and results at any thread count', async () => {
           const results = [];
           for (const threads of [1, 3]) {
-            const index = new VectorIndex({ dimensions: 12, type, dtype, threads });
+            const index = new VectorIndex({ dimensions: 12, ...kind, dtype, threads });
             await index.add(rows.slice(0, 6000));
             await index.add(rows.slice(6000, 6600));
             results.push([

@@ -1,7 +1,8 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { VectorIndex } from '../../../lib/search';
-import { INDEX_TYPES, METRICS } from '../../../lib/search/internal';
+import { METRICS } from '../../../lib/search/internal';
+import { KINDS } from '../support/kinds';
 import { Twin } from '../support/model';
 import { useFolder } from '../support/process';
 import { clustered, range } from '../support/vectors';
@@ -22,8 +23,8 @@ const ID_STYLES = {
   text: (i: number) => ['__proto__', '', 'constructor', '\ud800', '1'][i] ?? `id ${i}`,
 };
 
-for (const type of INDEX_TYPES) {
-  describe(`${type}: random sequences`, () => {
+for (const [title, setup] of KINDS) {
+  describe(`${title}: random sequences`, () => {
     const pathOf = useFolder();
 
     it('agrees with a plain model after every step', async () => {
@@ -40,7 +41,7 @@ for (const type of INDEX_TYPES) {
         style,
         async (options, sequence, idOf: any) => {
           const draw = clustered(options.dimensions, options.dtype);
-          const twin = new Twin({ ...options, type });
+          const twin = new Twin({ ...options, ...setup });
           for (const { kind, first, count, stride } of sequence) {
             const ids = range(count).map((i) => idOf(first + i * stride));
             if (kind === 'add' || kind === 'addSync') await twin[kind](draw(count), ids);
@@ -77,7 +78,7 @@ for (const type of INDEX_TYPES) {
 
     it('is the same with and without round trips through files', async () => {
       const rows = clustered(9)(4000);
-      const twins = [0, 1].map(() => new Twin({ dimensions: 9, type, seed: 4 }));
+      const twins = [0, 1].map(() => new Twin({ dimensions: 9, ...setup, seed: 4 }));
       for (const [first, end] of [
         [0, 0],
         [0, 2500],
