@@ -13,7 +13,8 @@ import { type Case, CASES, type Entrant, OUR_TYPES } from './cases';
 import { type BuiltIndex, builtIndex } from './indexes';
 import { type RawResult, type Result, scoreResults, storeResults } from './results';
 
-const REPEATS = 3;
+/** Enough that the median of a short trial comes after V8 has compiled its code. */
+const REPEATS = 7;
 
 type Plan = Omit<RawResult, 'run'>;
 
