@@ -43,7 +43,7 @@ export async function parseLabelsTable(file: Buffer): Promise<LabelRow[]> {
         relax_column_count: true,
         trim: true,
         on_record: (cells, { lines }) => {
-          rows.push({ line: lines, cells: cells.map((cell) => cell.trim()) });
+          rows.push({ line: lines, cells: cells.map((cell) => cell.replaceAll('\0', '').trim()) });
           return null;
         },
       });
@@ -108,7 +108,9 @@ function readRow({ line, cells }: Row, layout: Layout, delimiter: string): Label
     );
   }
   const image = cells[layout.image] ?? '';
-  const label = (cells[layout.label] ?? '').normalize();
+  // Labels that look the same are one class.
+  const label = (cells[layout.label] ?? '').normalize().replace(/\p{Zs}/gu, ' ');
+
   if (!image) throw new Error(`line ${line} has no image`);
   if (!label) throw new Error(`line ${line} has no label for "${image}"`);
   if (`${image}${label}`.includes('\uFFFD')) {

@@ -112,6 +112,8 @@ describe('loadImageFolder', () => {
       'from Excel': `\ufeffsep=;\r\nImage;Label;\r\n1.jpg;007;\r\nx\\\u00e9.png;b, \u00e9;\r\n;;\r\n`,
       'in UTF-16': Buffer.from(`\ufeff${CLEAN}`, 'utf16le'),
       'with decomposed accents': CLEAN.normalize('NFD'),
+      'with no-break spaces': CLEAN.replace('b, ', 'b,\u00a0'),
+      'padded with zero bytes': `${CLEAN}\0\0\0`,
       'with a title, tabs and more columns':
         'My photos\n\nid\t Class Name \tfile_name\n1\t007\t1.jpg\n\n2\tb, \u00e9\tx/\u00e9.png',
       'with no headings': '007 , 1.jpg\r"b, \u00e9",./x/\u00e9.png',
