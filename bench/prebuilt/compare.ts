@@ -1,29 +1,105 @@
-// The prebuilt addon of this platform beside the local build, in alternating processes.
-import { execFileSync } from 'node:child_process';
+// Our own benchmark rows on the prebuilt addon of this platform, in turns with the local build.
+import { tmpdir } from 'node:os';
+import { rm } from 'node:fs/promises';
 import { join } from 'node:path';
+import { register } from 'tsx/cjs/api';
+import { rounded } from '../../lib/bench/columns';
+import { timed } from '../../lib/core/timed';
+import type * as Images from '../../lib/images/describe';
 import { platformName } from '../../lib/native/load';
+import type * as Search from '../../lib/search';
+import { keepToCores } from '../cores';
+import { markdownTable } from '../markdown';
+import { CASES, HELD_OUT_SET, OUR_TYPES, TUNED_SETS } from '../search/cases';
+import type * as Fields from '../search/field';
+import { builtIndex } from '../search/indexes';
+import { type DataSet, loadSet, type SetName } from '../sets';
 
-const ROUNDS = Number(process.argv[2] ?? 5);
 const ROOT = join(__dirname, '..', '..');
+const RECALL = 0.95;
+const [LEAST_ROUNDS, MOST_ROUNDS] = [2, 40];
+const ENOUGH_SECONDS = 3;
 
-type Seconds = Record<string, number>;
-
-function timeAddon(folder: string): Seconds {
-  const env = { ...process.env, NBNN_ADDON: join(ROOT, folder, 'nbnn.node') };
-  const args = ['--require', 'tsx/cjs', join(__dirname, 'workload.ts')];
-  return JSON.parse(execFileSync(process.execPath, args, { env, encoding: 'utf8' })) as Seconds;
+/** A copy of the package's modules that runs on one addon. */
+interface Side {
+  addon: string;
+  Field: typeof Fields.Field;
+  describe: typeof Images.describe;
 }
 
-const rounds = Array.from({ length: ROUNDS }, () => ({
-  local: timeAddon('build/Release'),
-  prebuilt: timeAddon(`prebuilds/${platformName()}`),
-}));
+function sideOf(folder: string): Side {
+  const addon = (process.env.NBNN_ADDON = join(ROOT, folder, 'nbnn.node'));
+  const modules = register({ namespace: folder.replace(/\W/g, '') });
+  const load = <Module>(path: string): Module => modules.require(path, __filename) as Module;
+  // The addon is chosen by the first call.
+  load<typeof Search>('../../lib/search').simdLevel();
+  const { Field } = load<typeof Fields>('../search/field');
+  return { addon, Field, describe: load<typeof Images>('../../lib/images/describe').describe };
+}
 
-const rows = Object.keys(rounds[0].local).map((work) => {
-  const [local, prebuilt] = (['local', 'prebuilt'] as const).map(
-    (build) => 1000 * Math.min(...rounds.map((round) => round[build][work])),
+const SIDES = [sideOf('build/Release'), sideOf(`prebuilds/${platformName()}`)];
+const rows: string[][] = [];
+
+/** Takes the fastest round of each side. */
+async function compare(
+  row: string,
+  run: (side: number) => Promise<{ seconds: number }>,
+): Promise<void> {
+  const best = SIDES.map(() => Infinity);
+  let spent = 0;
+  for (let round = 0; round < (spent < ENOUGH_SECONDS ? MOST_ROUNDS : LEAST_ROUNDS); round++) {
+    for (const side of SIDES.keys()) {
+      const { seconds } = await run(side);
+      best[side] = Math.min(best[side], seconds);
+      spent += seconds;
+    }
+  }
+  rows.push([row, ...best.map((time) => rounded(1000 * time)), (best[1] / best[0]).toFixed(2)]);
+}
+
+async function compareSearches(name: SetName, set: DataSet): Promise<void> {
+  const cases = CASES.filter((row) => row.name.startsWith(name) && !row.name.endsWith('defaults'));
+  for (const testCase of cases) {
+    const fields = SIDES.map(({ Field }) => new Field(testCase, set));
+    for (const entrant of testCase.entrants) {
+      if (!OUR_TYPES.includes(entrant.contender)) continue;
+      const plans = await fields[0].plan(entrant);
+      const plan = plans.find(({ target }) => target === RECALL) ?? plans[0];
+      await compare(`${name}: ${plan.contender}, batch ${plan.batch}`, async (side) => {
+        const { searcher, job } = await fields[side].trial(plan);
+        return searcher.run(job);
+      });
+    }
+    for (const field of fields) field.close();
+  }
+}
+
+async function compareBuilds(name: SetName, set: DataSet): Promise<void> {
+  const indexFile = join(tmpdir(), `nbnn-prebuilt-${process.pid}`);
+  for (const type of OUR_TYPES) {
+    const { contender, job } = await builtIndex(set, type);
+    await compare(`${name}: ${type}, build`, (side) => {
+      process.env.NBNN_ADDON = SIDES[side].addon;
+      return contender.build({ ...job, indexFile });
+    });
+  }
+  await rm(indexFile);
+}
+
+async function main(): Promise<void> {
+  keepToCores(1);
+  for (const name of [...TUNED_SETS, HELD_OUT_SET]) {
+    const set = await loadSet(name);
+    await compareSearches(name, set);
+    await compareBuilds(name, set);
+  }
+  const [width, height] = [300, 225];
+  const data = Uint8Array.from({ length: width * height }, (_, at) => (at * at) % 251);
+  const image = { data, width, height, channels: 1 } as const;
+  await compare('dense SIFT', (side) =>
+    timed(() => SIDES[side].describe(image, { step: 3, binSizes: [4, 6, 9] })),
   );
-  const ratio = +(prebuilt / local).toFixed(2);
-  return { work, 'local, ms': +local.toFixed(1), 'prebuilt, ms': +prebuilt.toFixed(1), ratio };
-});
-console.table(rows);
+  console.log(markdownTable([['Row', 'Local, ms', 'Prebuilt, ms', 'Ratio'], ...rows]));
+}
+
+void main();
