@@ -4,10 +4,17 @@ import { checkOneOf } from '../../lib/core/validate';
 import { classes } from './classes';
 import type { Row } from './common';
 import { filesToLabels } from './files-to-labels';
+import { paths } from './paths';
 import { search } from './search';
 import { training } from './training';
 
-const ROWS: Record<string, Row> = { search, 'files-to-labels': filesToLabels, classes, training };
+const ROWS: Record<string, Row> = {
+  search,
+  'files-to-labels': filesToLabels,
+  classes,
+  training,
+  paths,
+};
 
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
