@@ -10,6 +10,8 @@ import { type StructureType, VectorIndex } from '../../lib/search';
 import { STRUCTURE_TYPES } from '../../lib/search/internal';
 
 const dimensions = 64;
+const BUILDS = 5;
+
 const APPROXIMATE = STRUCTURE_TYPES.filter((type) => type !== 'flat');
 const random = new Random(1);
 const centres = Float32Array.from({ length: 1000 * dimensions }, () => random.gaussian());
@@ -63,12 +65,19 @@ async function buildOnce(type: StructureType, size: number): Promise<void> {
   );
 }
 
-/** Each build has a process of its own, for its peak memory. */
+/**
+ * Each build has a process of its own, for its peak memory. The fastest run counts: on a virtual
+ * machine, memory that the host has taken back costs five times as much to touch.
+ */
 function growth(): void {
   for (const type of STRUCTURE_TYPES) {
     const [small, large] = ['100000', '1000000'].map((size) => {
       const args = [...process.execArgv, __filename, 'build', type, size];
-      return JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8' })) as number[];
+      const runs = Array.from(
+        { length: BUILDS },
+        () => JSON.parse(execFileSync(process.execPath, args, { encoding: 'utf8' })) as number[],
+      );
+      return runs.sort((a, b) => a[0] - b[0])[0];
     });
     const [time, memory] = [0, 1].map((i) => (large[i] / small[i]).toFixed(1));
     console.log(

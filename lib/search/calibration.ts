@@ -14,12 +14,15 @@ import type { Vector } from './types';
 const LEAST_CALIBRATED = 1500;
 /** Of the misses that the recall allows. The rest is for chance, and for harder queries. */
 const MISSES_SPENT = 0.6;
+const WIDE_GAPS = 16;
 const FIRST_REACH = 0.2;
 const LEAST_REACH = 1e-4;
 const AMPLE_REACH = 2;
 const MOST_REACH = 50;
 const REACH_STEP = 1.5;
 const REACH_PRECISION = 1.06;
+/** A search for k reaches out from an overestimate of its radius. A given radius has no such slack. */
+const RADIUS_MARGIN = 1.15;
 
 /** Queries, and the slots that must be hidden from them. */
 export interface Sample {
@@ -37,23 +40,33 @@ export interface Measurement {
 
 /**
  * Vectors that were added together are often alike (patches of one image, chunks of one text), and
- * a new query has no such relatives. So each query is hidden with those around it.
+ * a new query has no such relatives. So each query is hidden with those around it. Half of the
+ * queries stand alone, to be a fair sample. The rest share a few gaps that fit a large family.
  */
 export function* holdOut(state: State, job: NativeJob): Steps<Sample> {
   // The first read finds where every vector lies, which is no work for the event loop.
   native().release(yield* wait(native().readRows(state.snapshot, Uint32Array.of(0), job)));
   const wanted = Math.min(2000, Math.max(600, 15 / (1 - state.config.recall)));
-  const count = Math.ceil(Math.min(wanted, sizeOf(state) / 8));
-  const stride = state.slots / count;
-  const around = Math.floor(stride / 32);
+  const half = Math.ceil(Math.min(wanted, sizeOf(state) / 8) / 2);
   const random = new Random(state.config.seed, state.slots);
   const hidden = state.removed.copy();
   const queries: Vector[] = [];
-  for (let i = 0; i < count; i++) {
-    const slot = Math.floor(i * stride) + around + random.below(Math.floor(stride) - 2 * around);
-    // A removed vector is as good a query as any.
-    queries.push(vectorAt(state, slot));
-    for (let near = slot - around; near <= slot + around; near++) hidden.add(near);
+  const layouts = [
+    { gaps: half, margin: 1 / 48 },
+    { gaps: Math.min(half, WIDE_GAPS), margin: 1 / 16 },
+  ];
+  for (const { gaps, margin } of layouts) {
+    const stride = state.slots / gaps;
+    const each = Math.ceil(half / gaps);
+    const around = Math.floor(stride * margin);
+    const spacing = Math.ceil(around / each) || 1;
+    const width = 2 * around + (each - 1) * spacing + 1;
+    for (let gap = 0; gap < gaps; gap++) {
+      const first = Math.floor(gap * stride) + random.below(Math.floor(stride) - width + 1);
+      // A removed vector is as good a query as any.
+      for (let i = 0; i < each; i++) queries.push(vectorAt(state, first + around + i * spacing));
+      for (let slot = first; slot < first + width; slot++) hidden.add(slot);
+    }
   }
   return { queries, hidden, areStored: true };
 }
@@ -180,6 +193,6 @@ export function reachFor([few, many]: Calibration, k: number, hasRadius: boolean
   if (k <= 10) return few;
   if (few === null || many === null) return null;
   // Under a radius there may be few results, however large k is.
-  if (hasRadius) return Math.max(few, many);
+  if (hasRadius) return RADIUS_MARGIN * Math.max(few, many);
   return k >= 100 ? many : few + ((many - few) * (k - 10)) / 90;
 }

@@ -89,6 +89,20 @@ for (const [title, kind] of KINDS) {
       expect(missingSelves(twin, range(6000))).to.deep.equal([]);
     });
 
+    it('keeps its recall for new families, where vectors arrive in tight ones', async () => {
+      const random = new Random(3);
+      const normal = (scale: number) =>
+        range(24).map((d) => (scale * random.gaussian()) / (1 + d / 6));
+      const family = (size: number) => {
+        const centre = normal(1);
+        return range(size).map(() => normal(0.3).map((noise, d) => Math.fround(centre[d] + noise)));
+      };
+      const rows = range(500).flatMap(() => family(50));
+      const twin = await Twin.of({ dimensions: 24, ...kind }, rows);
+      expect(await twin.recall(range(200).flatMap(() => family(1)))).to.be.at.least(least);
+      expect(twin.index.stats().reach ?? 0).to.be.below(kind.type === 'graph' ? 0.5 : Infinity);
+    });
+
     it('keeps its recall when a new distribution arrives', async () => {
       const twin = await Twin.of({ dimensions: 16, ...kind }, clustered(16)(SIZE));
       const other = clustered(16, 'float32', 5);
