@@ -11,7 +11,7 @@ import type * as Search from '../../lib/search';
 import { keepToCores } from '../cores';
 import { markdownTable } from '../markdown';
 import { CASES, HELD_OUT_SET, OUR_TYPES, TUNED_SETS } from '../search/cases';
-import type * as Fields from '../search/field';
+import * as Fields from '../search/field';
 import { builtIndex } from '../search/indexes';
 import { type DataSet, loadSet, type SetName } from '../sets';
 
@@ -60,17 +60,18 @@ async function compare(
 async function compareSearches(name: SetName, set: DataSet): Promise<void> {
   const cases = CASES.filter((row) => row.name.startsWith(name) && !row.name.endsWith('defaults'));
   for (const testCase of cases) {
+    const planner = new Fields.Field(testCase, set);
     const fields = SIDES.map(({ Field }) => new Field(testCase, set));
     for (const entrant of testCase.entrants) {
       if (!OUR_TYPES.includes(entrant.contender)) continue;
-      const plans = await fields[0].plan(entrant);
+      const plans = await planner.plan(entrant);
       const plan = plans.find(({ target }) => target === RECALL) ?? plans[0];
       await compare(`${name}: ${plan.contender}, batch ${plan.batch}`, async (side) => {
         const { searcher, job } = await fields[side].trial(plan);
         return searcher.run(job);
       });
     }
-    for (const field of fields) field.close();
+    for (const field of [planner, ...fields]) field.close();
   }
 }
 

@@ -6,6 +6,8 @@
 #include <new>
 #include <string>
 
+#include "core/long_slices.h"
+
 namespace nbnn::binding {
 namespace {
 
@@ -41,6 +43,7 @@ class PromiseWorker : public Napi::AsyncWorker {
 
  private:
   void Execute() override {
+    const LongSlices longSlices;
     try {
       finish_ = work_();
     } catch (...) {
