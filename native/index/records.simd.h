@@ -116,6 +116,10 @@ inline void interleave(const Scan& scan, std::span<const uint8_t* const> records
       continue;
     }
     const uint8_t* record = records[index];
+#ifdef __clang__
+// It would use scatter instructions, which are slower than plain stores.
+#pragma clang loop vectorize(disable)
+#endif
     for (size_t quad = 0; quad < layout.quads; ++quad) {
       store(column + quad * kCacheLine, load<uint32_t>(record + 4 * quad) ^ 0x80808080);
     }
