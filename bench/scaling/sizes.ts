@@ -10,7 +10,8 @@ export async function sizes(): Promise<void> {
   console.log(`Local NBNN: ${(perImage / 1e6).toFixed(3)} MB a training image`);
 
   const { values, dimensions } = (await readVectorFile(dataPath('vectors/sift10k.bvecs'))).base;
-  using bytes = new VectorIndex({ dimensions, dtype: 'uint8', type: 'ivf' });
+  // It spills as a large index does by default.
+  using bytes = new VectorIndex({ dimensions, dtype: 'uint8', type: 'ivf', spill: 20 });
   await bytes.add(values);
   using floats = await VectorIndex.load((await largeIndex())[0], { mmap: true });
   for (const index of [bytes, floats]) {
