@@ -1,7 +1,7 @@
 import { setImmediate as tick, setTimeout as sleep } from 'node:timers/promises';
 import { expect } from 'chai';
 import { mapOrdered } from '../../lib/core/map-ordered';
-import { expectFailure } from './helpers';
+import { expectFailure } from '../images/helpers';
 
 async function collect<T>(results: AsyncIterable<T>, into: T[] = []) {
   for await (const result of results) into.push(result);
