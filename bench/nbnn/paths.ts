@@ -90,8 +90,8 @@ async function timeReport(folder: string): Promise<void> {
   const scenes = [NBNN, 'evaluate', dataPath('scene15/train'), '--train-per-class', '15'];
   const rows = [['Command', 'Without a report', 'With one']];
   for (const args of [predict, scenes]) {
-    const run = (...more: string[]): Promise<string> =>
-      milliseconds(1e3, () => runProgram(process.execPath, [...args, ...more]));
+    const run = async (...more: string[]): Promise<string> =>
+      rounded((await timed(() => runProgram(process.execPath, [...args, ...more]))).seconds);
     rows.push([args[1], await run(), await run('--report', join(folder, 'report.html'))]);
   }
   printTable('Seconds for a command', rows);
