@@ -1,7 +1,7 @@
 // Imports point one way: each folder of lib/ may use only those of the layers below it.
 const LAYERS = [
   ['cli'],
-  ['cluster', 'bench'],
+  ['cluster', 'bench', 'adapters'],
   ['report'],
   ['evaluate'],
   ['classify'],

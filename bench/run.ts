@@ -68,7 +68,8 @@ function main(): boolean {
   const installed =
     existsSync(script('node_modules')) ||
     succeeds('npm', ['ci', '--ignore-scripts'], { cwd: __dirname });
-  if (!installed) return false;
+  const buildPeer = script('..', 'scripts', 'build-hnswlib-node.mjs');
+  if (!installed || !succeeds(process.execPath, [buildPeer], {})) return false;
   console.log(
     `${cpus()[0].model}, ${cpus().length} cores, ${simdLevel()}, Node ${process.version}\n`,
   );

@@ -36,7 +36,7 @@ jobs:
       - run: npx tsx scripts/prebuilds.ts ${{ matrix.platform }}
       - name: Test the addon
         if: matrix.runs
-        run: npx tsc && npx mocha test/search test/storage test/images test/classify
+        run: npm run build:ts && npx mocha test/search test/adapters test/storage test/images test/classify
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}

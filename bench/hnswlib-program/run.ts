@@ -10,7 +10,7 @@ import { Scorer } from '../../lib/bench/score';
 import { findTruth } from '../../lib/bench/truth';
 import { timed } from '../../lib/core/timed';
 import type { Metric } from '../../lib/search';
-import nbnn from '../../lib/search/hnswlib';
+import nbnn from '../../lib/adapters/hnswlib';
 import { keepToCores } from '../cores';
 import { markdownTable } from '../markdown';
 import { loadSet, type SetName } from '../sets';

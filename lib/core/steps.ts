@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { types } from 'node:util';
 import { throwIfAborted } from './errors';
 
 /**
@@ -26,7 +27,7 @@ export async function runInTurns<T>(steps: Steps<T>, signal?: AbortSignal): Prom
   while (!step.done) {
     let outcome = step.value;
     try {
-      if (outcome instanceof Promise) {
+      if (types.isPromise(outcome)) {
         outcome = await outcome;
         // Handing over a large result took time of this turn too, so the next pause is taken.
         turnStart = -Infinity;

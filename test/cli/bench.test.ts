@@ -1,12 +1,13 @@
 import { readFileSync, symlinkSync, writeFileSync } from 'node:fs';
 import { expect } from 'chai';
 import { nbnn } from '../report/command';
-import { scratchFiles } from '../search/hnswlib/helpers';
+import { scratchFiles } from '../adapters/hnswlib/helpers';
+import { itBesideReal } from '../adapters/hnswlib/peer';
 
 describe('nbnn bench', () => {
   const pathOf = scratchFiles();
 
-  it('measures our indexes and an installed peer on clustered data', async () => {
+  itBesideReal('measures our indexes and an installed peer on clustered data', async () => {
     const flags = '--size 2000 --dimensions 24 --query-count 100 --recall 0.95 --repeats 1 --json';
     const { status, stdout, stderr } = await nbnn(
       'bench',

@@ -1,5 +1,6 @@
 // hnswlib-node's checks of arguments. Programs match on its messages, so the words, the slips in
 // them, the classes and the order of the checks are all its own.
+import { invalid } from '../../core/validate';
 
 const ORDINALS = ['first', 'second', 'third', 'fourth', 'fifth'];
 
@@ -38,6 +39,17 @@ export function signature(
 
 export const checkOneNumber = signature(['number']);
 export const checkOneString = signature(['string']);
+
+/**
+ * hnswlib-node keeps 32 bits of a label, so that 2^32 + 5 replaces point 5. Here a large label
+ * stays whole. Small ones are cut as there: programs have stored -1, and read it back as 2^32 - 1.
+ */
+export function labelOf(value: number): number {
+  if (value >= -(2 ** 31) && value <= Number.MAX_SAFE_INTEGER) {
+    return value > 0 ? Math.trunc(value) : value >>> 0;
+  }
+  throw invalid('label', 'an integer from 0 to 2^53 - 1', value, 'INVALID_ID');
+}
 
 export function checkLength(
   point: readonly unknown[],

@@ -1,8 +1,9 @@
-import type { SearchOptions } from '../types';
+import type { SearchOptions } from '../../search/types';
 import {
   checkOneNumber,
   hnswlibError,
   type InitOptions,
+  labelOf,
   readInitOptions,
   signature,
 } from './arguments';
@@ -83,7 +84,7 @@ export class HierarchicalNSW extends PointIndex {
   addPoint(...args: [point: number[], label: number, replaceDeleted?: boolean]): void {
     checkAddPoint(args);
     const values = this.readPoint(args[0]);
-    const label = args[1] >>> 0;
+    const label = labelOf(args[1]);
     const replaceDeleted = args[2] ?? false;
     const { live, deleted, maxElements } = this.initialized();
     if (replaceDeleted && !this.#allowReplaceDeleted) {
@@ -106,7 +107,7 @@ export class HierarchicalNSW extends PointIndex {
   /** Hides a point from searches. It keeps its place, and can be brought back. */
   markDelete(...args: [label: number]): void {
     checkOneNumber(args);
-    const label = args[0] >>> 0;
+    const label = labelOf(args[0]);
     const { live, deleted } = this.initialized();
     if (deleted.has(label))
       throw hnswlibError('The requested to delete element is already deleted');
@@ -119,7 +120,7 @@ export class HierarchicalNSW extends PointIndex {
   /** Brings a deleted point back. */
   unmarkDelete(...args: [label: number]): void {
     checkOneNumber(args);
-    const label = args[0] >>> 0;
+    const label = labelOf(args[0]);
     const { live, deleted } = this.initialized();
     const values = deleted.get(label);
     if (!values) {
@@ -145,7 +146,7 @@ export class HierarchicalNSW extends PointIndex {
   getPoint(...args: [label: number]): number[] {
     checkOneNumber(args);
     if (!this.contents) return [];
-    const values = this.#livePoint(args[0] >>> 0);
+    const values = this.#livePoint(labelOf(args[0]));
     const isCosine = this.contents.live.index.metric === 'cosine';
     const length = (isCosine && Math.fround(Math.sqrt(dot(values, values)))) || 1;
     return Array.from(values, (value) => Math.fround(value / length));

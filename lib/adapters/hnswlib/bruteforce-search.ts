@@ -1,4 +1,4 @@
-import { checkOneNumber, checkOneString, hnswlibError, signature } from './arguments';
+import { checkOneNumber, checkOneString, hnswlibError, labelOf, signature } from './arguments';
 import { readListFile } from './foreign-file';
 import { PointIndex, type SearchArguments } from './point-index';
 import type { SearchResult } from './point-store';
@@ -34,7 +34,7 @@ export class BruteforceSearch extends PointIndex {
   addPoint(...args: [point: number[], label: number]): void {
     checkAddPoint(args);
     const values = this.readPoint(args[0]);
-    const label = args[1] >>> 0;
+    const label = labelOf(args[1]);
     const { live, maxElements } = this.initialized();
     if (live.size >= maxElements && !live.has(label)) {
       throw hnswlibError('The number of elements exceeds the specified limit\n');
@@ -45,7 +45,7 @@ export class BruteforceSearch extends PointIndex {
   /** Removes the point with this label, if there is one. */
   removePoint(...args: [label: number]): void {
     checkOneNumber(args);
-    this.initialized().live.delete(args[0] >>> 0);
+    this.initialized().live.delete(labelOf(args[0]));
   }
 
   /** The nearest points that pass the filter. */

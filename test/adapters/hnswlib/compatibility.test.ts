@@ -1,15 +1,15 @@
 import { expect } from 'chai';
 import fc from 'fast-check';
-import real from 'hnswlib-node';
 import { clusteredRows } from '../../../lib/bench/clustered';
 import { rowOf } from '../../../lib/bench/rows';
 import { Random } from '../../../lib/core/random';
-import ours, * as named from '../../../lib/search/hnswlib';
+import ours, * as named from '../../../lib/adapters/hnswlib';
 import { expectAlike, outcome } from './helpers';
+import { describeBesideReal, real } from './peer';
 
 type Call = [method: string, ...args: unknown[]];
 
-const CLASSES = Object.keys(real).filter((name) => typeof (real as any)[name] === 'function');
+const CLASSES = Object.keys(real ?? {}).filter((name) => typeof real[name] === 'function');
 
 function expectSameRun(name: string, constructorArgs: unknown[], calls: Call[]) {
   const [mine, theirs] = [ours, real].map((library: any) => new library[name](...constructorArgs));
@@ -28,12 +28,12 @@ function expectSameRun(name: string, constructorArgs: unknown[], calls: Call[]) 
 const methodsOf = (type: any) =>
   Object.getOwnPropertyNames(type.prototype).filter((name) => name !== 'constructor');
 
-describe('nbnn/hnswlib, beside hnswlib-node', () => {
+describeBesideReal('nbnn/hnswlib, beside hnswlib-node', () => {
   it('has the same classes and methods, as named and default exports', () => {
     expect(CLASSES).to.have.members(Object.keys(ours));
     for (const [name, type] of Object.entries(ours)) {
       expect((named as any)[name]).to.equal(type);
-      for (const method of methodsOf((real as any)[name])) expect(type).to.respondTo(method);
+      for (const method of methodsOf(real[name])) expect(type).to.respondTo(method);
     }
   });
 

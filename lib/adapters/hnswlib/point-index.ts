@@ -9,8 +9,8 @@ import {
   saveContainer,
   saveContainerSync,
 } from '../../storage';
-import { METRICS } from '../config';
-import type { Metric, SearchOptions, VectorIndexOptions } from '../types';
+import { METRICS } from '../../search/config';
+import type { Metric, SearchOptions, VectorIndexOptions } from '../../search/types';
 import { checkLength, checkOneString, copyPoint, hnswlibError, signature } from './arguments';
 import {
   emptyContents,

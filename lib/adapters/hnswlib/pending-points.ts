@@ -1,5 +1,5 @@
-import { RowStage } from '../internal';
-import type { VectorIndex } from '../vector-index';
+import { RowStage } from '../../search/internal';
+import type { VectorIndex } from '../../search/vector-index';
 
 const CHUNK_VALUES = 1 << 16;
 

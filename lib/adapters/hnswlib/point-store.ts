@@ -1,6 +1,6 @@
 import { invalid } from '../../core/validate';
-import type { SearchOptions } from '../types';
-import type { VectorIndex } from '../vector-index';
+import type { SearchOptions } from '../../search/types';
+import type { VectorIndex } from '../../search/vector-index';
 import { PendingPoints } from './pending-points';
 import { dot } from './spaces';
 

@@ -2,7 +2,7 @@ import { Document } from '@langchain/core/documents';
 import { Embeddings } from '@langchain/core/embeddings';
 import { VectorStore, VectorStoreRetriever } from '@langchain/core/vectorstores';
 import { expect } from 'chai';
-import { type NbnnFilter, NbnnVectorStore } from '../../../lib/search/langchain';
+import { type NbnnFilter, NbnnVectorStore } from '../../../lib/adapters/langchain';
 import { expectFailure } from '../../images/helpers';
 import { scratchFiles } from '../hnswlib/helpers';
 
@@ -112,6 +112,7 @@ describe('NbnnVectorStore', () => {
     );
     await expectFailure(store.addVectors([[0, 0, 0, 1]], two), 'INVALID_ARGUMENT', 'vectors');
     await expectFailure(store.delete({}), 'INVALID_ARGUMENT', 'ids or a filter');
+    await expectFailure(store.delete({ filter: {} }), 'INVALID_ARGUMENT', 'condition');
     (await store.similaritySearch('cat', 1))[0].metadata.year = 0;
     expect(await store.similaritySearch('cat', 4)).to.deep.equal(DOCUMENTS);
     expect(() => new NbnnVectorStore(embeddings, { space: 'l2' } as any)).to.throw('space');

@@ -2,9 +2,9 @@
 import type { Steps } from '../../core/steps';
 import { checkInteger, checkOneOf } from '../../core/validate';
 import type { Container, Contents } from '../../storage';
-import { exportIndexSync, importIndex } from '../internal';
-import type { VectorIndexOptions } from '../types';
-import { VectorIndex } from '../vector-index';
+import { exportIndexSync, importIndex } from '../../search/internal';
+import type { VectorIndexOptions } from '../../search/types';
+import { VectorIndex } from '../../search/vector-index';
 import { type ForeignIndex, type ForeignPoint, wrongDimensions } from './foreign-file';
 import { checkedSquares, PointStore } from './point-store';
 

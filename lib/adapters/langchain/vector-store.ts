@@ -12,10 +12,10 @@ import { fileError } from '../../core/errors';
 import { Queue } from '../../core/queue';
 import { checkPath, invalid } from '../../core/validate';
 import { openContainer, releaseContents, saveContainer } from '../../storage';
-import { resolveConfig } from '../config';
-import { exportIndexSync, importIndex } from '../internal';
-import type { LoadOptions, VectorIndexOptions } from '../types';
-import { VectorIndex } from '../vector-index';
+import { resolveConfig } from '../../search/config';
+import { exportIndexSync, importIndex } from '../../search/internal';
+import type { LoadOptions, VectorIndexOptions } from '../../search/types';
+import { VectorIndex } from '../../search/vector-index';
 import {
   decodeDocuments,
   type Documents,
@@ -166,6 +166,9 @@ export class NbnnVectorStore extends SaveableVectorStore {
   }: { ids?: string[]; filter?: NbnnFilter } = {}): Promise<void> {
     if (ids === undefined ? !filter : !Array.isArray(ids)) {
       throw invalid('delete', 'an array of ids or a filter', { ids, filter });
+    }
+    if (ids === undefined && typeof filter === 'object' && Object.keys(filter).length === 0) {
+      throw invalid('filter', 'at least one condition', filter);
     }
     const passes = predicateOf(filter ?? {});
     await this.#writes.run(async () => {

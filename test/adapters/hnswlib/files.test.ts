@@ -1,12 +1,12 @@
 import { readFileSync, writeFileSync } from 'node:fs';
 import { expect } from 'chai';
 import fc from 'fast-check';
-import real from 'hnswlib-node';
 import { VectorIndex } from '../../../lib/search';
-import ours from '../../../lib/search/hnswlib';
-import { readGraphFile, readListFile } from '../../../lib/search/hnswlib/foreign-file';
+import ours from '../../../lib/adapters/hnswlib';
+import { readGraphFile, readListFile } from '../../../lib/adapters/hnswlib/foreign-file';
 import { FUZZ_RUNS, mutationsOf } from '../../bench/helpers';
 import { expectAlike, outcome, scratchFiles } from './helpers';
+import { itBesideReal, real } from './peer';
 
 function filled(library: any, name: string, space: string, count = 40) {
   const index = new library[name](space, 3);
@@ -28,7 +28,7 @@ describe('the files of nbnn/hnswlib', () => {
 
   for (const name of ['HierarchicalNSW', 'BruteforceSearch'] as const) {
     for (const space of ['l2', 'ip', 'cosine'] as const) {
-      it(`reads what either package's ${name} wrote under ${space}`, async () => {
+      itBesideReal(`reads what either package's ${name} wrote under ${space}`, async () => {
         const expected = observe(filled(ours, name, space));
         for (const library of [real, ours]) {
           const [first, second] = [new ours[name](space, 3), new ours[name](space, 3)];
@@ -41,7 +41,7 @@ describe('the files of nbnn/hnswlib', () => {
       });
     }
 
-    it(`names what is wrong with a file of ${name}, and keeps its points`, async () => {
+    itBesideReal(`names what is wrong with a file of ${name}, and keeps its points`, async () => {
       const index = filled(ours, name, 'l2');
       const read = (path: string) => outcome(() => index.readIndexSync(path)).error;
       expect(read(pathOf('none'))).to.equal(
@@ -63,26 +63,44 @@ describe('the files of nbnn/hnswlib', () => {
       expect(index.searchKnn([0, 0, 0], 1).neighbors).to.deep.equal([0]);
     });
 
-    it(`reads whole points or refuses, however a file of ${name} is damaged`, function () {
-      this.timeout(0);
-      filled(real, name, 'l2', 4).writeIndexSync(pathOf('a'));
-      const parse = name === 'HierarchicalNSW' ? readGraphFile : readListFile;
-      let parsed = 0;
-      const property = fc.property(mutationsOf([readFileSync(pathOf('a'))]), (bytes) => {
-        const read = (offset: number, length: number) => {
-          expect(offset + length).to.be.at.most(bytes.length);
-          return bytes.subarray(offset, offset + length);
-        };
-        const { value, error } = outcome(
-          () => [...parse({ size: bytes.length, read }, 3).points].length,
-        );
-        if (error)
-          return /^Error: (Index seems to be corrupted|The file holds points of)/.test(error);
-        parsed++;
-        return (value as number) * 20 <= bytes.length;
-      });
-      fc.assert(property, { seed: 1, numRuns: 4 * FUZZ_RUNS });
-      expect(parsed).to.be.within(FUZZ_RUNS / 5, 3.8 * FUZZ_RUNS);
+    itBesideReal(
+      `reads whole points or refuses, however a file of ${name} is damaged`,
+      function () {
+        this.timeout(0);
+        filled(real, name, 'l2', 4).writeIndexSync(pathOf('a'));
+        const parse = name === 'HierarchicalNSW' ? readGraphFile : readListFile;
+        let parsed = 0;
+        const property = fc.property(mutationsOf([readFileSync(pathOf('a'))]), (bytes) => {
+          const read = (offset: number, length: number) => {
+            expect(offset + length).to.be.at.most(bytes.length);
+            return bytes.subarray(offset, offset + length);
+          };
+          const { value, error } = outcome(
+            () => [...parse({ size: bytes.length, read }, 3).points].length,
+          );
+          if (error)
+            return /^Error: (Index seems to be corrupted|The file holds points of)/.test(error);
+          parsed++;
+          return (value as number) * 20 <= bytes.length;
+        });
+        fc.assert(property, { seed: 1, numRuns: 4 * FUZZ_RUNS });
+        expect(parsed).to.be.within(FUZZ_RUNS / 5, 3.8 * FUZZ_RUNS);
+      },
+    );
+  }
+
+  for (const name of ['HierarchicalNSW', 'BruteforceSearch'] as const) {
+    it(`keeps a label of more than 32 bits whole in ${name}, and in its file`, () => {
+      const [index, loaded]: any[] = [filled(ours, name, 'l2', 4), new ours[name]('l2', 3)];
+      const large = 2 ** 32 + 20;
+      index.addPoint([90, 90, 90], large);
+      expect(() => index.addPoint([1, 1, 1], NaN)).to.throw('label');
+      index.writeIndexSync(pathOf('a'));
+      loaded.readIndexSync(pathOf('a'));
+      const labels = () => loaded.searchKnn([90, 90, 90], 4).neighbors;
+      expect(labels()).to.have.members([large, 0, 20, 30]);
+      (loaded.markDelete ?? loaded.removePoint).call(loaded, large);
+      expect(labels()).to.have.members([0, 20, 30]);
     });
   }
 
