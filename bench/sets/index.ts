@@ -1,15 +1,18 @@
-import { readFile, writeFile } from 'node:fs/promises';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { readVecs, writeVecs } from '../../lib/bench/files/vecs';
 import { drawRows, holdOut, pickRows, type Split } from '../../lib/bench/rows';
 import { Scorer } from '../../lib/bench/score';
 import { findTruth } from '../../lib/bench/truth';
 import type { Dtype, Metric } from '../../lib/search';
-import { CACHE, cachedFile } from '../cache';
+import { CACHE, cachedFile, readInt32s } from '../cache';
+import { embed } from './embed';
 import { readFashionMnist } from './fashion-mnist';
 import { readGlove } from './glove';
 import { embedGlosses } from './minilm';
+import { describePatches } from './patches';
 import { describeScenes } from './sift';
+import { readDefinitions } from './wordnet';
 
 interface Recipe {
   metric: Metric;
@@ -47,6 +50,9 @@ const RECIPES = {
   glove: embeddings(async () => holdOut(await readGlove(), QUERIES, 0)),
   'fashion-mnist': bytes(readFashionMnist),
   minilm: embeddings(async () => holdOut(await embedGlosses(join(CACHE, 'models')), QUERIES, 0)),
+  mpnet: embeddings(async () => holdOut(await embed('mpnet', await readDefinitions()), QUERIES, 0)),
+  'vit-patches': embeddings(() => describePatches((all) => embed('vit', all), 5103, QUERIES)),
+  'resnet-cells': embeddings(() => describePatches((all) => embed('resnet', all), 6123, QUERIES)),
   'dinov2-patches': embeddings(() => {
     throw new Error('Make this set with examples/learned-descriptors/write-patches.mjs');
   }),
@@ -75,7 +81,7 @@ export async function loadSet(name: SetName): Promise<DataSet> {
   const truthFile = await cachedFile(join(folder, 'truth.int32'), async (path) =>
     writeFile(path, (await findTruth(split, metric, TRUTH_DEPTH)).ids),
   );
-  const ids = new Int32Array(new Uint8Array(await readFile(truthFile)).buffer);
+  const ids = await readInt32s(truthFile);
   const scorer = new Scorer(split, metric, { ids, depth: TRUTH_DEPTH });
   return { ...split, metric, folder, baseFile, scorer };
 }

@@ -1,21 +1,8 @@
-import { readFile } from 'node:fs/promises';
-import { join } from 'node:path';
-
 import type { Rows } from '../../lib/bench/rows';
+import { readGlosses } from './wordnet';
 
-const WORDNET = '/usr/share/wordnet';
 const DIMENSIONS = 384;
 const BATCH = 32;
-
-/** WordNet's distinct glosses, from Debian's wordnet-base. */
-async function readGlosses(): Promise<string[]> {
-  const glosses = new Set<string>();
-  for (const part of ['noun', 'verb', 'adj', 'adv']) {
-    const text = await readFile(join(WORDNET, `data.${part}`), 'utf8');
-    for (const [, gloss] of text.matchAll(/^\d{8} .*? \| (.*)$/gm)) glosses.add(gloss.trim());
-  }
-  return [...glosses];
-}
 
 /** WordNet's glosses through all-MiniLM-L6-v2, in WordNet's order. */
 export async function embedGlosses(cacheDir: string): Promise<Rows> {

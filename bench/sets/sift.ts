@@ -1,6 +1,6 @@
-import { join } from 'node:path';
 import { countOf, drawRows, pickRows, type Rows, type Split } from '../../lib/bench/rows';
 import { denseSift, loadImageFolder } from '../../lib/images';
+import { dataFolder } from '../cache';
 
 const DIMENSIONS = 128;
 
@@ -24,10 +24,8 @@ async function describeFolder(folder: string, total: number): Promise<Rows> {
 
 /** Dense SIFT of 15-Scene's training images, with queries from its test images. */
 export async function describeScenes(size: number, queryCount: number): Promise<Split> {
-  const data = process.env.NBNN_DATA;
-  if (!data) throw new Error('Set NBNN_DATA to the folder that holds scene15/train and test');
-  const base = await describeFolder(join(data, 'scene15', 'train'), size);
-  const queries = await describeFolder(join(data, 'scene15', 'test'), queryCount);
+  const base = await describeFolder(dataFolder('scene15', 'train'), size);
+  const queries = await describeFolder(dataFolder('scene15', 'test'), queryCount);
   // Any first part of the queries is then a fair sample of them.
   return { base, queries: pickRows(queries, drawRows(queries, queryCount, 0)) };
 }

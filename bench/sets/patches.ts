@@ -1,0 +1,23 @@
+import { join } from 'node:path';
+import { drawRows, pickRows, type Rows, type Split } from '../../lib/bench/rows';
+import { Random } from '../../lib/core/random';
+import { loadImageFolder } from '../../lib/images';
+import { dataFolder } from '../cache';
+
+const FOLDERS = ['caltech101', 'flowers', join('scene15', 'train'), join('scene15', 'test')];
+const QUERY_IMAGES = 500;
+
+/** The patches of `imageCount` photos, in image order, with queries from other photos. */
+export async function describePatches(
+  describe: (images: string[]) => Promise<Rows>,
+  imageCount: number,
+  queryCount: number,
+): Promise<Split> {
+  const examples = await Promise.all(FOLDERS.map((folder) => loadImageFolder(dataFolder(folder))));
+  const images = new Random(0).shuffled(examples.flat().map(({ image }) => image));
+  const others = await describe(images.slice(-Math.min(QUERY_IMAGES, imageCount)));
+  return {
+    base: await describe(images.slice(0, imageCount)),
+    queries: pickRows(others, drawRows(others, queryCount, 0)),
+  };
+}
