@@ -1,11 +1,10 @@
-import type { ResizeOptions, SharpOptions } from 'sharp';
-
 import { type ErrorCode, messageOf, NbnnError } from '../core/errors';
 import { checkInteger } from '../core/validate';
-import { checkPixelCount, IMAGE_LIMITS } from './limits';
+import { IMAGE_LIMITS } from './limits';
 import { openImage } from './open';
-import { loadSharp } from './sharp';
-import { imageName, type ImageSource, isRawImage, type Pixels } from './types';
+import { amplify, isFlat, toGrey } from './pixels';
+import { render } from './render';
+import { imageName, type ImageSource, type Pixels } from './types';
 
 /** Options of {@link decodeImage}. */
 export interface DecodeOptions {
@@ -26,14 +25,19 @@ export interface DecodeOptions {
 
 type Input = Awaited<ReturnType<typeof openImage>>;
 
+/** The longest side at which a picture is looked at before it is taken to be flat. */
+const DETAIL_SIZE = 2048;
+
 /**
- * Reads an image of any supported format, upright, flattened on white and scaled. It rejects with
+ * Reads an image of any supported format, upright, opaque and scaled. It rejects with
  * an `NbnnError` that names the image and the cause.
  */
 export async function decodeImage(image: ImageSource, options: DecodeOptions): Promise<Pixels> {
   checkInteger('maxSize', options.maxSize, 1, IMAGE_LIMITS.maxSize);
   try {
-    const rgb = await scale(await openImage(image), options);
+    const input = await openImage(image);
+    const scaled = await scale(input, options);
+    const rgb = isFlat(scaled) ? await recoverDetail(input, scaled) : scaled;
     return options.colour === 'grey' ? toGrey(rgb) : rgb;
   } catch (cause) {
     throw unreadable(image, cause);
@@ -54,36 +58,12 @@ async function scale(input: Input, options: DecodeOptions): Promise<Pixels> {
   return render(input, { width: grown(fitted.width), height: grown(fitted.height), fit: 'fill' });
 }
 
-async function render(input: Input, resize: ResizeOptions): Promise<Pixels> {
-  const sharp = await loadSharp();
-  // Cameras and editors write many files that decode well but raise a warning.
-  const options: SharpOptions = { failOn: 'error', limitInputPixels: IMAGE_LIMITS.pixels };
-  const source = isRawImage(input)
-    ? sharp(input.data, { ...options, raw: input })
-    : sharp(input, { ...options, autoOrient: true });
-  try {
-    const { data, info } = await source
-      .flatten({ background: 'white' })
-      .resize(resize)
-      .raw()
-      .toBuffer({ resolveWithObject: true });
-    return { data, width: info.width, height: info.height, channels: 3 };
-  } catch (error) {
-    if (!isRawImage(input) && String(error).includes('pixel limit')) {
-      const { width, height } = await sharp(input, { limitInputPixels: false }).metadata();
-      checkPixelCount(width, height, IMAGE_LIMITS.pixels);
-    }
-    throw error;
-  }
-}
-
-/** Rec. 601 luma, which is what a grey JPEG of the same picture holds. */
-function toGrey({ data: rgb, width, height }: Pixels): Pixels {
-  const data = new Uint8Array(width * height);
-  for (let i = 0, at = 0; i < data.length; i++, at += 3) {
-    data[i] = (77 * rgb[at] + 150 * rgb[at + 1] + 29 * rgb[at + 2] + 128) >> 8;
-  }
-  return { data, width, height, channels: 1 };
+/** A picture that is faint, fine or off centre can come out flat from scaling and cropping. */
+async function recoverDetail(input: Input, flat: Pixels): Promise<Pixels> {
+  const box = { width: DETAIL_SIZE, height: DETAIL_SIZE };
+  const large = await render(input, { ...box, fit: 'inside', withoutEnlargement: true });
+  if (isFlat(large)) return flat;
+  return render(amplify(large, flat.data), { width: flat.width, height: flat.height, fit: 'fill' });
 }
 
 function unreadable(image: ImageSource, cause: unknown): NbnnError {
@@ -92,6 +72,9 @@ function unreadable(image: ImageSource, cause: unknown): NbnnError {
   if (cause instanceof NbnnError) return fail(cause.code, cause.message);
   const { code } = cause as NodeJS.ErrnoException;
   if (code === 'ENOENT') return fail('FILE_NOT_FOUND', 'there is no such file');
+  if (messageOf(cause).includes('tiff2vips: samples out of range')) {
+    return fail('UNREADABLE_IMAGE', 'its samples have over 32 bits: save it with 32 or fewer');
+  }
   // libvips repeats its complaint on further lines.
   return fail('UNREADABLE_IMAGE', messageOf(cause).trim().split('\n')[0]);
 }

@@ -4,7 +4,7 @@ import { describe, type SiftDescriptors, siftMinSize, type SiftSettings } from '
 import type { ImageSource } from './types';
 
 /** Options of {@link denseSift}. `step` defaults to 3, and `binSizes` to 4, 6 and 9. */
-export interface DenseSiftOptions extends Partial<SiftSettings> {
+export interface DenseSiftOptions extends Partial<Omit<SiftSettings, 'strict'>> {
   /** Larger images are first scaled down to this longest side, in pixels. Default: 300. */
   maxSize?: number;
 }
@@ -21,7 +21,8 @@ const OPTIONS = ['step', 'binSizes', 'maxSize', 'threshold', 'normalize', 'mirro
 
 /**
  * SIFT descriptors on a regular grid, ordered by bin size, then row, then column. Patches with
- * almost no contrast are dropped, so a blank image has none.
+ * almost no contrast are dropped, so a blank image has none. For a faint picture the default
+ * threshold is lowered.
  */
 export async function denseSift(
   image: ImageSource,
@@ -37,6 +38,7 @@ export async function denseSift(
     maxSize,
     minSize: siftMinSize(binSizes),
   });
-  const found = await describe(grey, { ...options, step, binSizes });
+  const strict = options.threshold !== undefined;
+  const found = await describe(grey, { ...options, step, binSizes, strict });
   return { ...found, width: grey.width, height: grey.height };
 }

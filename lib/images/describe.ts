@@ -2,11 +2,17 @@ import { NbnnError } from '../core/errors';
 import { checkBoolean, checkInteger, checkNumber, checkOneOf, invalid } from '../core/validate';
 import { native, type NativeSiftSettings, runJob } from '../native';
 import { IMAGE_LIMITS } from './limits';
+import { isFlat } from './pixels';
 import { projectedDimensions, type ProjectedValues, type Projection } from './project';
 import type { Descriptors, Pixels } from './types';
 
 /** The length of a SIFT descriptor. */
 export const SIFT_DIMENSIONS = 128;
+
+/** A picture is faint if less than this share of its patches pass the threshold. */
+const FAINT_SHARE = 0.01;
+/** The factors by which the threshold of a faint picture is lowered, in turn. */
+const FAINT_FACTORS = [1 / 16, 1 / 256, 1 / 65536];
 
 /** Where dense SIFT samples an image, and how it normalises. */
 export interface SiftSettings {
@@ -16,6 +22,8 @@ export interface SiftSettings {
   binSizes: readonly number[];
   /** Patches of less contrast are dropped. Default: 2/255. */
   threshold?: number;
+  /** Whether `threshold` holds for a faint picture too, which may then have no patches. */
+  strict?: boolean;
   /** `l2` is plain SIFT (the default), and `root` is RootSIFT. */
   normalize?: 'l2' | 'root';
   /** Appends the descriptors of the image's mirror image. Default: false. */
@@ -51,10 +59,17 @@ export async function describe(
   projection?: Projection,
 ): Promise<SiftDescriptors<ProjectedValues[keyof ProjectedValues]>> {
   const checked = checkSettings(settings);
-  checkPatchCount(grey, checked);
-  const found = await runJob({ threads: 1 }, (job) =>
-    native().describeImage(grey, checked, projection, job),
-  );
+  const fewest = FAINT_SHARE * checkPatchCount(grey, checked);
+  const describeAt = (factor: number): ReturnType<ReturnType<typeof native>['describeImage']> =>
+    runJob({ threads: 1 }, (job) => {
+      const lowered = { ...checked, threshold: factor * checked.threshold };
+      return native().describeImage(grey, lowered, projection, job);
+    });
+  let found = await describeAt(1);
+  for (const factor of settings.strict ? [] : FAINT_FACTORS) {
+    if (found.frames.length / 3 >= fewest || isFlat(grey)) break;
+    found = await describeAt(factor);
+  }
   const dimensions = projection ? projectedDimensions(projection) : SIFT_DIMENSIONS;
   return { count: found.frames.length / 3, dimensions, ...found };
 }
@@ -83,10 +98,11 @@ function checkSettings(settings: SiftSettings): NativeSiftSettings {
   };
 }
 
-function checkPatchCount({ width, height }: Pixels, { steps, mirror }: NativeSiftSettings): void {
+/** About how many patches the grids have. */
+function checkPatchCount({ width, height }: Pixels, { steps, mirror }: NativeSiftSettings): number {
   const perView = steps.reduce((sum, step) => sum + (width * height) / step ** 2, 0);
   const patches = Math.round(mirror ? 2 * perView : perView);
-  if (patches <= IMAGE_LIMITS.patches) return;
+  if (patches <= IMAGE_LIMITS.patches) return patches;
   throw new NbnnError(
     'LIMIT_EXCEEDED',
     `An image of ${width}x${height} pixels has about ${patches} patches at step ${steps.join(',')}` +

@@ -1,3 +1,5 @@
+import { parse } from 'csv-parse/sync';
+
 import { hasImageExtension } from './formats';
 
 /** One row of a labels file. */
@@ -31,7 +33,6 @@ const LABEL_HEADINGS = [/^labels?$/, /^(label|class|category|target|tag)(name)?$
  * columns, or as the only two columns. Errors give the cause and leave out the file's name.
  */
 export async function parseLabelsTable(file: Buffer): Promise<LabelRow[]> {
-  const { parse } = await import('csv-parse/sync');
   let syntaxError: unknown;
   for (const delimiter of DELIMITERS) {
     const rows: Row[] = [];

@@ -4,8 +4,10 @@ import { NbnnError } from '../core/errors';
 export const IMAGE_LIMITS = {
   /** Pixels of a JPEG, PNG, WebP, GIF, TIFF or AVIF file, or of raw pixels. */
   pixels: 2 ** 28,
-  /** Pixels of a BMP, PNM or HEIC file, which is unpacked whole before it is scaled. */
+  /** Pixels of a BMP, PNM or HEIC file, or of a file with unusual samples: each is unpacked whole before it is scaled. */
   unpackedPixels: 2 ** 27,
+  /** Bands of a TIFF file. */
+  bands: 1024,
   /** Bytes of an image file. */
   fileBytes: 2 ** 31 - 1,
   /** The largest `maxSize`: the longest side of an image after scaling. */

@@ -1,3 +1,5 @@
+import { isUint8Array } from 'node:util/types';
+
 /** Uncompressed pixels: 8 bits a channel, interleaved, row by row from the top left. */
 export interface Pixels {
   data: Uint8Array;
@@ -37,7 +39,7 @@ export interface Descriptors<Values = Uint8Array> {
 /** What messages call an image: its path, or a short description when it has none. */
 export function imageName(image: ImageSource): string {
   if (typeof image === 'string') return image;
-  if (image instanceof Uint8Array) return `<buffer of ${image.length} bytes>`;
+  if (isUint8Array(image)) return `<buffer of ${image.length} bytes>`;
   return isRawImage(image) ? `<${image.width}x${image.height} pixels>` : '<not an image>';
 }
 

@@ -1,3 +1,4 @@
+import { execFileSync } from 'node:child_process';
 import { readFileSync, truncateSync, writeFileSync } from 'node:fs';
 import Module from 'node:module';
 import { join } from 'node:path';
@@ -5,7 +6,7 @@ import { crc32 } from 'node:zlib';
 import { expect } from 'chai';
 import sharp from 'sharp';
 import { decodeImage } from '../../lib/images/decode';
-import type { ImageSource } from '../../lib/images/types';
+import type { ImageSource, Pixels } from '../../lib/images/types';
 import { encodeBmp, encodePnm } from './encoders';
 import { draw, waves } from './drawings';
 import { encoder, expectFailure, folderMaker, meanDifference } from './helpers';
@@ -138,15 +139,39 @@ describe('decodeImage', () => {
   });
 
   it('reads the new content of a replaced file, small or streamed', async () => {
-    for (const padding of [0, 17 << 20]) {
-      const path = join(makeFolder({}), 'é 写真.txt');
-      for (const image of [picture, waves(61, 47, 3, 1)]) {
-        const png = await encoder(image).png().toBuffer();
-        writeFileSync(path, png);
-        truncateSync(path, png.length + padding);
-        expect(meanDifference((await rgb(path)).data, image.data)).to.equal(0);
+    const encoders = [
+      (image: Pixels) => encoder(image).png({ progressive: true }).toBuffer(),
+      (image: Pixels) => encoder(image).tiff({ tile: true, compression: 'lzw' }).toBuffer(),
+      (image: Pixels) => encoder(image).jpeg({ progressive: true, quality: 95 }).toBuffer(),
+      (image: Pixels) => encoder(image).webp({ lossless: true }).toBuffer(),
+    ];
+    expect(sharp.cache().items.max).to.be.above(0);
+    for (const encode of encoders) {
+      for (const padding of [0, 17 << 20]) {
+        const path = join(makeFolder({}), 'é [写真].txt');
+        for (const image of [picture, waves(61, 47, 3, 1)]) {
+          const file = await encode(image);
+          writeFileSync(path, file);
+          truncateSync(path, file.length + padding);
+          expect(meanDifference((await rgb(path)).data, image.data)).to.be.below(4);
+        }
       }
     }
+  });
+
+  it("leaves the settings of the host's sharp as they are", () => {
+    const host = `
+      const { default: sharp } = await import('sharp');
+      sharp.cache({ memory: 7, files: 8, items: 9 });
+      sharp.concurrency(3);
+      const { createRequire } = await import('node:module');
+      const { decodeImage } = createRequire(process.cwd() + '/')('./lib/images/decode.ts');
+      await decodeImage(Buffer.from('P1 2 1 10'), { colour: 'grey', maxSize: 8 });
+      const { memory, files, items } = sharp.cache();
+      console.log(memory.max, files.max, items.max, sharp.concurrency());`;
+    const flags = ['--require', 'tsx/cjs', '--input-type', 'module', '--eval', host];
+    const env = { ...process.env, FORCE_COLOR: '0' };
+    expect(execFileSync(process.execPath, flags, { encoding: 'utf8', env })).to.equal('7 8 9 3\n');
   });
 
   it('names the file and the cause when it cannot be read', async () => {

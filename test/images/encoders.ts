@@ -44,3 +44,47 @@ export function encodeBmp(
   });
   return file;
 }
+
+type Samples = ArrayBufferView & ArrayLike<number> & { BYTES_PER_ELEMENT: number };
+
+// An uncompressed TIFF. `extra` is the ExtraSamples tag: 0 for a band of data, 2 for alpha.
+export function encodeTiff(
+  samples: Samples,
+  width: number,
+  height: number,
+  extra: number[] = [],
+  { big = false, tiled = false } = {},
+) {
+  const bands = samples.length / (width * height);
+  const type = samples.constructor.name;
+  const body = Buffer.from(samples.buffer);
+  const start = 16;
+  const tags: Record<number, number[]> = {
+    256: [width],
+    257: [height],
+    258: Array(bands).fill(8 * samples.BYTES_PER_ELEMENT),
+    259: [1],
+    262: [bands - extra.length === 3 ? 2 : 1],
+    277: [bands],
+    ...(tiled
+      ? { 322: [width], 323: [height], 324: [start], 325: [body.length] }
+      : { 273: [start], 278: [height], 279: [body.length] }),
+    ...(extra.length > 0 && { 338: extra }),
+    339: Array(bands).fill(type.startsWith('Float') ? 3 : type.startsWith('Int') ? 2 : 1),
+  };
+  const word = big ? 8 : 4;
+  const pack = (size: number, ...values: number[]) =>
+    Buffer.from(values.flatMap((value) => [...Array(size).keys()].map((i) => value / 256 ** i)));
+  const heap = [body];
+  const end = () => heap.reduce((sum, part) => sum + part.length, start);
+  const entries = Object.entries(tags).flatMap(([tag, values]) => {
+    const size = Math.max(...values) > 0xffff ? 4 : 2;
+    const content = pack(size, ...values);
+    const field = content.length > word ? pack(word, end()) : Buffer.concat([content], word);
+    if (content.length > word) heap.push(content);
+    return [pack(2, +tag, size === 2 ? 3 : 4), pack(word, values.length), field];
+  });
+  const head = [Buffer.from(big ? 'II+\0\x08\0\0\0' : 'II*\0'), pack(word, end())];
+  const count = pack(big ? 8 : 2, entries.length / 3);
+  return Buffer.concat([Buffer.concat(head, start), ...heap, count, ...entries, pack(word, 0)]);
+}

@@ -1,3 +1,5 @@
+import { decode } from 'bmp-ts';
+
 import { checkPixelCount, IMAGE_LIMITS } from '../limits';
 import type { Pixels } from '../types';
 
@@ -13,9 +15,8 @@ const RED_MASK = 54;
 const BASIC_HEADER_SIZE = 40;
 
 /** Unpacks a Windows bitmap. */
-export async function decodeBmp(file: Buffer): Promise<Pixels> {
+export function decodeBmp(file: Buffer): Pixels {
   checkHeader(file);
-  const { decode } = await import('bmp-ts');
   const { data, width, height } = decode(withoutUnusedMasks(file), {
     toRGBA: true,
     maxResolutionInMP: IMAGE_LIMITS.unpackedPixels / 1e6,

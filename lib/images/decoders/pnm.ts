@@ -1,3 +1,4 @@
+import { expose, windowOf } from '../exposure';
 import { checkPixelCount, IMAGE_LIMITS } from '../limits';
 import type { Pixels } from '../types';
 
@@ -32,13 +33,15 @@ export function decodePnm(file: Buffer): Pixels {
     const x = i % width;
     return (raster.readUInt8(Math.floor(i / width) * rowBytes + (x >> 3)) >> (7 - (x & 7))) & 1;
   };
-  const data = new Uint8Array(count);
+  const samples = new Uint16Array(count);
   for (let i = 0; i < count; i++) {
     const sample = readSample(i);
     if (sample > white) throw new Error(`a pixel of ${sample} is above its maximum of ${white}`);
     // In a bilevel file, 1 is black.
-    data[i] = Math.round((255 * (isBilevel ? 1 - sample : sample)) / white);
+    samples[i] = isBilevel ? 1 - sample : sample;
   }
+  const data = Buffer.alloc(count);
+  expose(samples, white > 255 ? windowOf([samples], white) : { black: 0, white }, data);
   return { data, width, height, channels };
 }
 

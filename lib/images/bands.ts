@@ -1,0 +1,86 @@
+import type { Metadata, Sharp as Pipeline } from 'sharp';
+
+import { expose, type Samples, windowOf } from './exposure';
+import { checkPixelCount, IMAGE_LIMITS } from './limits';
+import type { Pixels } from './types';
+
+/** The array for each of libvips' sample types, and the value that is white by convention. */
+const SAMPLE_TYPES = {
+  uchar: [Uint8Array, 0xff],
+  char: [Int8Array, 0x7f],
+  ushort: [Uint16Array, 0xffff],
+  short: [Int16Array, 0x7fff],
+  uint: [Uint32Array, 0xffffffff],
+  int: [Int32Array, 0x7fffffff],
+  float: [Float32Array, 1],
+} as const;
+
+/** The spaces whose bands are grey, or red, green and blue, as they are stored. */
+const PLAIN_SPACES = ['b-w', 'grey16', 'srgb', 'rgb', 'rgb16', 'scrgb', 'multiband'];
+
+/** How many bands of a file hold its colours, by libvips' reading. */
+export function colourBands({ space }: Metadata): number {
+  if (space === 'cmyk') return 4;
+  return ['b-w', 'grey16', 'multiband'].includes(space) ? 1 : 3;
+}
+
+/** Whether {@link unpackBands} reads a file's samples as they are stored. */
+export function hasPlainBands({ space }: Metadata): boolean {
+  return PLAIN_SPACES.includes(space);
+}
+
+/**
+ * Unpacks what sharp would misread: signed, 32-bit and float samples, samples that use a small
+ * part of their range, and bands that are neither colour nor alpha. Of three or more bands the
+ * first three are taken for red, green and blue.
+ */
+export async function unpackBands(
+  open: () => Pipeline,
+  header: Metadata,
+  hasAlpha: boolean,
+): Promise<Pixels> {
+  const { width, height } = header.autoOrient;
+  checkPixelCount(width, height, IMAGE_LIMITS.unpackedPixels);
+  if (!hasPlainBands(header)) {
+    return { data: await open().removeAlpha().raw().toBuffer(), width, height, channels: 3 };
+  }
+  if (!(header.depth in SAMPLE_TYPES))
+    throw new Error(`its samples are of the type ${header.depth}`);
+  const depth = header.depth as keyof typeof SAMPLE_TYPES;
+  const [Type, white] = SAMPLE_TYPES[depth];
+
+  // sharp clips these to unsigned values, so they pass through it with an offset.
+  const offset = depth === 'short' && header.space.endsWith('16') ? 0x8000 : 0;
+  const inEachBand = (value: number): number[] => new Array<number>(header.channels).fill(value);
+
+  const readBand = async (band: number): Promise<Samples> => {
+    const source = offset ? open().linear(inEachBand(1), inEachBand(offset)) : open();
+    const bytes = await source
+      .toColourspace(header.space)
+      .extractChannel(band as 0 | 1 | 2 | 3)
+      .raw({ depth: offset ? 'ushort' : depth })
+      .toBuffer();
+    const samples = new Type(bytes.buffer, bytes.byteOffset, width * height);
+    for (let i = 0; offset && i < samples.length; i++) samples[i] -= offset;
+    return samples;
+  };
+
+  const count = hasAlpha ? colourBands(header) : header.channels >= 3 ? 3 : 1;
+  const colours: Samples[] = [];
+  for (let band = 0; band < count; band++) colours.push(await readBand(band));
+  const channels = (hasAlpha ? count + 1 : count) as Pixels['channels'];
+  const data = Buffer.alloc(width * height * channels);
+  const window = windowOf(colours, white);
+  colours.forEach((band, i) => expose(band, window, data.subarray(i), channels));
+  if (hasAlpha) {
+    const alpha = await readBand(count);
+    expose(alpha, { black: 0, white: largest(alpha) }, data.subarray(count), channels);
+  }
+  return { data, width, height, channels };
+}
+
+function largest(band: Samples): number {
+  let most = 0;
+  for (let i = 0; i < band.length; i++) if (band[i] > most) most = band[i];
+  return most;
+}
