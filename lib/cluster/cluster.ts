@@ -1,9 +1,9 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { onAbort } from '../core/abort';
-import { messageOf, NbnnError } from '../core/errors';
+import { NbnnError } from '../core/errors';
 import { mapOrdered } from '../core/map-ordered';
 import { type ClusterOptions, connect, type Connection } from './connection';
-import { type Holding, type Operations, pack, unpack } from './protocol';
+import type { Holding, Operations } from './protocol';
 import { lineUp, type Member, readRoster } from './roster';
 import { ShardQueue } from './shard-queue';
 
@@ -69,13 +69,12 @@ export class Cluster<Offered extends Operations> {
     signal?: AbortSignal,
   ): Promise<Awaited<ReturnType<Offered[Name]>>[]> {
     if (this.closed) throw new NbnnError('DISPOSED', 'The connection to the cluster is closed');
-    const packed = pack(request);
     return Promise.all(
       this.queues.map(async (queue, shard) => {
-        const order = { digest: this.shards[shard]?.digest ?? '', request: packed };
+        const order = { digest: this.shards[shard]?.digest ?? '', request };
         const reply = await queue.submit(operation, order, signal);
         if ('code' in reply) throw new NbnnError(reply.code, reply.message);
-        return unpack(reply.answer) as Awaited<ReturnType<Offered[Name]>>;
+        return reply.answer as Awaited<ReturnType<Offered[Name]>>;
       }),
     );
   }
@@ -104,11 +103,10 @@ export class Cluster<Offered extends Operations> {
     this.closed = true;
     clearInterval(this.timer);
     this.giveUp(new NbnnError('DISPOSED', 'The connection to the cluster was closed'));
-    const { redis } = this.connection;
     // Lets the withdrawals reach Redis, without waiting long for a server that is away.
-    const closing = Promise.all(this.queues.map((queue) => queue.close())).then(() => redis.ping());
+    const closing = Promise.all(this.queues.map((queue) => queue.close()));
     await Promise.race([closing.catch(() => undefined), sleep(CHECK_MS, null, { ref: false })]);
-    redis.disconnect();
+    this.connection.disconnect();
   }
 
   private giveUp(error: Error): void {
@@ -122,14 +120,11 @@ export class Cluster<Offered extends Operations> {
       this.badChecks = 0;
     } else if (this.badChecks++ * CHECK_MS >= this.connection.timeout) {
       const answering = !this.checking && this.connection.redis.status === 'ready';
-      this.giveUp((answering && this.problem) || this.connection.unreachable());
+      this.giveUp((answering && this.problem) || this.connection.explain());
     } else if (!this.checking) {
       this.checking = true;
       this.check()
-        .catch((cause: unknown) => {
-          const message = `Redis refused a command: ${messageOf(cause)}`;
-          this.problem = new NbnnError('CLUSTER_UNAVAILABLE', message, { cause });
-        })
+        .catch((error: unknown) => (this.problem = this.connection.explain(error)))
         .finally(() => (this.checking = false));
     }
   }

@@ -1,4 +1,3 @@
-import { deserialize, serialize } from 'node:v8';
 import type { Shard } from '../classify/types';
 import { type ErrorCode, messageOf, NbnnError } from '../core/errors';
 
@@ -13,7 +12,7 @@ export interface Holding {
   digest: string;
 }
 
-/** The jobs that a worker takes, by name. Requests and answers are structured-clone values. */
+/** The jobs that a worker takes, by name. Requests and answers are plain data. */
 export type Operations = Record<string, (request: never) => unknown>;
 
 /** What a worker serves. */
@@ -23,10 +22,10 @@ export interface Service<Offered extends Operations = Operations> {
   dispose(): void;
 }
 
-/** A job's data. A worker whose file has another `digest` refuses it. */
+/** What a job asks. A worker whose file has another `digest` refuses it. */
 export interface Order {
   digest: string;
-  request: string;
+  request: unknown;
 }
 
 /** An error as it travels: as a value, which keeps its code. */
@@ -36,24 +35,9 @@ export interface Failure {
 }
 
 /** A job's result. */
-export type Reply = { answer: string } | Failure;
+export type Reply = { answer: unknown } | Failure;
 
 /** Readies an error for the journey. */
 export function failureOf(error: unknown): Failure {
   return { code: error instanceof NbnnError ? error.code : 'INTERNAL', message: messageOf(error) };
-}
-
-/** Each shard has its own queue, which all its workers share. */
-export function queueName(shard: number): string {
-  return `shard-${shard + 1}`;
-}
-
-/** A value as text that can stand in a job's JSON, typed arrays included. */
-export function pack(value: unknown): string {
-  return serialize(value).toString('base64');
-}
-
-/** The inverse of {@link pack}. */
-export function unpack(text: string): unknown {
-  return deserialize(Buffer.from(text, 'base64'));
 }

@@ -13,24 +13,33 @@ const BEAT_MS = 500;
 /** A worker that was killed, frozen or cut off leaves the roster after this long. */
 const EXPIRY_MS = 3000;
 
-/** Keeps a worker on the roster, and gives the function that takes it off. */
-export async function enrol({ redis, prefix }: Connection, member: Member): Promise<() => void> {
+/** Keeps a worker on the roster until it leaves. */
+export function enrol(
+  { redis, prefix, lease }: Connection,
+  member: Member,
+  onBeat: () => Promise<void>,
+): { joined: Promise<unknown>; leave(): void } {
   const key = `${prefix}:worker:${randomUUID()}`;
+  const list = `${prefix}:workers`;
   const beat = (): Promise<unknown> =>
-    redis
-      .multi()
-      .set(key, JSON.stringify(member), 'PX', EXPIRY_MS)
-      .sadd(`${prefix}:workers`, key)
-      .exec();
-  await beat();
+    Promise.all([
+      redis
+        .multi()
+        .set(key, JSON.stringify(member), 'PX', EXPIRY_MS)
+        .sadd(list, key)
+        .pexpire(list, lease)
+        .exec(),
+      onBeat(),
+    ]);
   // A beat that fails is made good by the next one, and a key that stays behind expires.
   const timer = setInterval(() => {
     if (redis.status === 'ready') beat().catch(() => undefined);
   }, BEAT_MS);
-  return () => {
+  const leave = (): void => {
     clearInterval(timer);
-    redis.del(key).catch(() => undefined);
+    Promise.all([redis.del(key), redis.srem(list, key)]).catch(() => undefined);
   };
+  return { joined: beat(), leave };
 }
 
 /** The workers that are alive now. */

@@ -1,38 +1,47 @@
 import { randomUUID } from 'node:crypto';
 import type { Queue, QueueEvents } from 'bullmq';
 import { onAbort } from '../core/abort';
-import { messageOf, NbnnError, throwIfAborted } from '../core/errors';
+import { NbnnError, throwIfAborted } from '../core/errors';
 import type { Connection } from './connection';
-import { type Order, queueName, type Reply } from './protocol';
+import { Mailbox, sealOrder } from './mailbox';
+import type { Order, Reply } from './protocol';
 
 interface Pending {
   operation: string;
-  order: Order;
+  sealed: Buffer;
+  /** Whether it is on its way into the queue. */
+  adding?: boolean;
   resolve(reply: Reply): void;
   reject(error: unknown): void;
 }
 
-/** Finished jobs are removed when read. This clears what a killed caller left behind. */
-const LEFTOVERS = { age: 600 };
-/** Events carry whole results, so a long history would fill Redis. */
-const EVENTS_KEPT = 100;
+const EVENTS_KEPT = 1000;
 
 /** One shard's BullMQ queue, with a promise for each job. A job settles once, however often it ran. */
 export class ShardQueue {
-  private readonly queue: Queue<Order, Reply>;
+  private readonly queue: Queue;
   private readonly events: QueueEvents;
+  private readonly mailbox: Mailbox;
   private readonly pending = new Map<string, Pending>();
+  /** Calls to Redis that nobody else waits for. */
+  private readonly errands = new Set<Promise<unknown>>();
 
-  constructor({ bullmq, redis, prefix }: Connection, shard: number) {
+  constructor(
+    private readonly connection: Connection,
+    shard: number,
+  ) {
+    const { bullmq, redis, prefix } = connection;
     const where = { connection: redis, prefix };
-    this.queue = new bullmq.Queue(queueName(shard), {
+    this.mailbox = new Mailbox(connection, shard);
+    this.queue = new bullmq.Queue(this.mailbox.queueName, {
       ...where,
       streams: { events: { maxLen: EVENTS_KEPT } },
-      defaultJobOptions: { removeOnComplete: LEFTOVERS, removeOnFail: LEFTOVERS },
     });
-    this.events = new bullmq.QueueEvents(queueName(shard), where);
-    this.events.on('completed', ({ jobId, returnvalue }) => {
-      this.take(jobId)?.resolve(returnvalue as unknown as Reply);
+    this.events = new bullmq.QueueEvents(this.mailbox.queueName, where);
+    this.events.on('completed', ({ jobId }) => this.send(this.collect(jobId)));
+    this.events.on('failed', ({ jobId, failedReason }) => {
+      const message = `A job in the queue ${this.queue.qualifiedName} failed: ${failedReason}`;
+      this.take(jobId)?.reject(new NbnnError('CLUSTER_UNAVAILABLE', message));
     });
     // A lost connection is the cluster's to report, and only if it stays lost.
     this.queue.on('error', () => undefined);
@@ -53,13 +62,14 @@ export class ShardQueue {
   async submit(operation: string, order: Order, signal?: AbortSignal): Promise<Reply> {
     throwIfAborted(signal);
     const id = randomUUID();
+    const sealed = sealOrder(order);
     const withdraw = (): void =>
       this.take(id)?.reject(new NbnnError('ABORTED', 'The job was withdrawn'));
     const stopListening = onAbort(signal, withdraw);
     try {
       return await new Promise((resolve, reject) => {
-        this.pending.set(id, { operation, order, resolve, reject });
-        this.add(id);
+        this.pending.set(id, { operation, sealed, resolve, reject });
+        this.send(this.add(id));
       });
     } finally {
       stopListening();
@@ -68,14 +78,14 @@ export class ShardQueue {
 
   /** Reads each open job's state, for what no event told: Redis may have restarted meanwhile. */
   async reconcile(): Promise<void> {
-    for (const id of [...this.pending.keys()]) {
-      const state = await this.queue.getJobState(id);
-      // An append-only file can miss the last second of writes. The id makes adding idempotent.
-      if (state === 'unknown') this.add(id);
-      if (state !== 'completed' && state !== 'failed') continue;
-      const job = await this.queue.getJob(id);
-      if (job && state === 'completed') this.take(id)?.resolve(job.returnvalue);
-      else if (job) this.fail(id, job.failedReason);
+    const ids = [...this.pending.keys()];
+    await this.mailbox.renew(ids);
+    for (const id of ids) {
+      if (this.pending.get(id)?.adding || (await this.queue.getJobState(id)) !== 'unknown')
+        continue;
+      // It has finished or was lost: an append-only file can miss the last second of writes.
+      await this.collect(id);
+      this.send(this.add(id));
     }
   }
 
@@ -85,25 +95,45 @@ export class ShardQueue {
   }
 
   async close(): Promise<void> {
+    await Promise.all(this.errands);
+    await this.mailbox.renew();
     await Promise.allSettled([this.events.close(), this.queue.close()]);
   }
 
-  private add(id: string): void {
+  /** What fails here, `reconcile` makes good, or it expires. */
+  private send(errand: Promise<unknown>): void {
+    const settled: Promise<unknown> = errand
+      .catch(() => undefined)
+      .then(() => this.errands.delete(settled));
+    this.errands.add(settled);
+  }
+
+  private async add(id: string): Promise<void> {
     const job = this.pending.get(id);
     if (!job) return;
-    this.queue.add(job.operation, job.order, { jobId: id }).catch((error: unknown) => {
-      this.fail(id, messageOf(error));
-    });
+    job.adding = true;
+    try {
+      // The id makes adding idempotent.
+      await Promise.all([
+        this.mailbox.putOrder(id, job.sealed),
+        this.queue.add(job.operation, {}, { jobId: id }),
+      ]);
+      await (this.pending.has(id) ? this.mailbox.renew([id]) : this.queue.remove(id));
+    } catch (error) {
+      this.take(id)?.reject(this.connection.explain(error));
+    }
+    job.adding = false;
   }
 
-  private fail(id: string, reason: string): void {
-    const message = `A job in the queue ${this.queue.qualifiedName} failed: ${reason}`;
-    this.take(id)?.reject(new NbnnError('CLUSTER_UNAVAILABLE', message));
+  private async collect(id: string): Promise<void> {
+    const reply = this.pending.has(id) && (await this.mailbox.getReply(id));
+    if (reply) this.take(id, true)?.resolve(reply);
   }
 
-  private take(id: string): Pending | undefined {
+  private take(id: string, finished: boolean = false): Pending | undefined {
     const job = this.pending.get(id);
-    if (this.pending.delete(id)) this.queue.remove(id).catch(() => undefined);
+    if (!this.pending.delete(id)) return undefined;
+    this.send(Promise.all([this.mailbox.discard(id), finished || this.queue.remove(id)]));
     return job;
   }
 }

@@ -5,19 +5,18 @@ import type { FeatureExtractor } from '../classify/features';
 import type { Shard } from '../classify/types';
 import { NbnnError } from '../core/errors';
 import { checkOneOf, checkOptions } from '../core/validate';
-import { CLUSTER_OPTION_NAMES, type ClusterOptions, connect, type Connection } from './connection';
+import {
+  CLUSTER_OPTION_NAMES,
+  type ClusterOptions,
+  connect,
+  type Connection,
+  isRefusal,
+} from './connection';
 import { Folders } from './folders';
 import { serveIndex } from './index-service';
+import { Mailbox } from './mailbox';
 import { serveModel } from './model-service';
-import {
-  failureOf,
-  type Order,
-  pack,
-  queueName,
-  type Reply,
-  type Service,
-  unpack,
-} from './protocol';
+import { failureOf, type Order, type Reply, type Service } from './protocol';
 import { enrol, type Member, mismatch } from './roster';
 
 /** Options of {@link startWorker}. */
@@ -46,6 +45,7 @@ export interface ClusterWorker {
 const OPTION_NAMES = [...CLUSTER_OPTION_NAMES, 'folders', 'features', 'mmap', 'threads', 'onError'];
 /** A job fails when this many workers have died with it, since it may be what kills them. */
 const MAX_DEATHS = 5;
+const PAUSE_AFTER_REFUSAL_MS = 500;
 
 async function openService(path: string, options: WorkerOptions): Promise<Service> {
   const { folders = [], features, mmap = true, threads } = options;
@@ -57,16 +57,22 @@ async function openService(path: string, options: WorkerOptions): Promise<Servic
   }
 }
 
-async function perform({ operations }: Service, member: Member, job: Job<Order>): Promise<Reply> {
+async function perform(
+  { operations }: Service,
+  member: Member,
+  name: string,
+  { digest, request }: Order,
+): Promise<Reply> {
   try {
-    if (job.data.digest !== member.digest) throw mismatch(member, 'its caller expects');
-    const operation = operations[checkOneOf('a job', job.name, Object.keys(operations))];
-    return { answer: pack(await operation(unpack(job.data.request) as never)) };
+    if (digest !== member.digest) throw mismatch(member, 'its caller expects');
+    const operation = operations[checkOneOf('a job', name, Object.keys(operations))];
+    return { answer: await operation(request as never) };
   } catch (error) {
     return failureOf(error);
   }
 }
 
+/** Takes jobs, and gives the function that stops. If it cannot start, it has stopped. */
 async function serve(
   connection: Connection,
   service: Service,
@@ -74,10 +80,16 @@ async function serve(
   onError: (error: Error) => void,
 ): Promise<() => Promise<void>> {
   const { bullmq, redis, prefix, timeout } = connection;
-  const queue = queueName(member.shard.index);
-  const worker = new bullmq.Worker<Order, Reply>(queue, (job) => perform(service, member, job), {
+  const mailbox = new Mailbox(connection, member.shard.index);
+  const answer = async ({ id = '', name }: Job): Promise<void> => {
+    const order = await mailbox.getOrder(id);
+    if (order) await mailbox.putReply(id, await perform(service, member, name, order));
+  };
+  const worker = new bullmq.Worker(mailbox.queueName, answer, {
     connection: redis,
     prefix,
+    removeOnComplete: { count: 0 },
+    removeOnFail: { count: 0 },
     // BullMQ gives a dead worker's job to another once its lock has run out.
     lockDuration: timeout,
     stalledInterval: Math.ceil(timeout / 4),
@@ -86,16 +98,30 @@ async function serve(
     // A wait for work that a restart of Redis has cut is noticed only when it would have ended.
     drainDelay: 1,
   });
-  worker.on('error', onError);
-  await worker.waitUntilReady();
-  const leave = await enrol(connection, member);
-  return async () => {
+  let resting: NodeJS.Timeout | undefined;
+  worker.on('error', (error) => {
+    onError(connection.explain(error));
+    if (!isRefusal(error) || worker.isPaused() || worker.closing) return;
+    // BullMQ would send the refused command again at once, and keep a core busy.
+    void worker.pause(true);
+    resting = setTimeout(() => void worker.resume(), PAUSE_AFTER_REFUSAL_MS);
+  });
+  const { joined, leave } = enrol(connection, member, () => mailbox.renew());
+  const stop = async (atOnce: boolean): Promise<void> => {
     leave();
-    // Without Redis the job at hand cannot be handed in, and another worker will get it.
-    const closing = worker.close(redis.status !== 'ready');
-    await Promise.race([closing, sleep(timeout, null, { ref: false })]);
-    redis.disconnect();
+    clearTimeout(resting);
+    const closing = worker.close(atOnce).then(() => (atOnce ? undefined : mailbox.renew()));
+    await Promise.race([closing.catch(onError), sleep(timeout, null, { ref: false })]);
+    connection.disconnect();
   };
+  try {
+    await connection.whileStarting(Promise.all([worker.waitUntilReady(), joined]));
+  } catch (error) {
+    await stop(true);
+    throw error;
+  }
+  // Without Redis the job at hand cannot be handed in, and another worker will get it.
+  return () => stop(redis.status !== 'ready');
 }
 
 /**
@@ -106,15 +132,13 @@ export async function startWorker(path: string, options: WorkerOptions): Promise
   checkOptions('options', options, OPTION_NAMES);
   const service = await openService(path, options);
   const member = { ...service.holding, title: `${path} (${hostname()}, process ${process.pid})` };
-  let connection: Connection | undefined;
   try {
-    connection = await connect(options);
+    const connection = await connect(options);
     const stop = await serve(connection, service, member, options.onError ?? (() => undefined));
     let closing: Promise<void> | undefined;
     const close = (): Promise<void> => (closing ??= stop().finally(service.dispose));
     return { kind: member.kind, shard: member.shard, close };
   } catch (error) {
-    connection?.redis.disconnect();
     service.dispose();
     throw error;
   }

@@ -38,6 +38,8 @@ export class RedisServer {
   #folder = '';
   #process?: ChildProcess;
 
+  constructor(private readonly flags: string[] = []) {}
+
   /** Starts it, or starts it again on the same port and file. */
   async start(): Promise<void> {
     this.#port ||= await freePort();
@@ -50,10 +52,10 @@ export class RedisServer {
       appendonly: 'yes',
       save: '',
     };
-    this.#process = spawn(
-      'redis-server',
-      Object.entries(options).flatMap(([name, value]) => [`--${name}`, `${value}`]),
-    );
+    this.#process = spawn('redis-server', [
+      ...Object.entries(options).flatMap(([name, value]) => [`--${name}`, `${value}`]),
+      ...this.flags,
+    ]);
     await untilPrinted(this.#process, /Ready to accept connections/);
   }
 
