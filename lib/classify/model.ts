@@ -3,6 +3,7 @@ import { checkOneOf, checkOptions, checkPath } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
 import { type Example, imageName, type ImageSource } from '../images/types';
 import { batchesOf, collect } from './batches';
+import { labelConflicts } from './conflicts';
 import { decodingFor } from './methods';
 import type { ModelCore } from './model-core';
 import { readModel, type LoadModelOptions, writeModel } from './model-file';
@@ -156,7 +157,9 @@ export class Model {
       const set = new TrainingSet(entries, run, core.parts.labels);
       await core.write(async () => {
         core.parts.labels = await classifier.add(set, run);
+        const conflicts = labelConflicts(set.used, core.seen);
         core.record(set.used, [...skipped, ...set.skipped]);
+        conflicts.forEach((message) => run.warn(message));
       });
     }, run.signal);
   }

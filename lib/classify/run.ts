@@ -5,7 +5,7 @@ import { checkSignal, checkThreads, invalid } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
 import { describe, type SiftSettings } from '../images/describe';
 import { project, type ProjectedValues, type Projection } from '../images/project';
-import type { Descriptors, ImageSource } from '../images/types';
+import { type Descriptors, emitWarning, type ImageSource, type Warn } from '../images/types';
 import { extractFeatures, type FeatureExtractor } from './features';
 import { readPicture, type Picture } from './picture';
 import type { Entry } from './training-set';
@@ -26,13 +26,15 @@ export interface Progress {
 /** Options of every long call. */
 export interface CallOptions {
   onProgress?: (progress: Progress) => void;
+  /** Told of one picture under two labels. Default: `process.emitWarning`. */
+  onWarning?: Warn;
   signal?: AbortSignal;
   /** Shares decoded images, descriptors and vocabularies with other calls. */
   workspace?: Workspace;
 }
 
 /** The keys of {@link CallOptions}. */
-export const CALL_OPTION_NAMES = ['onProgress', 'signal', 'workspace'] as const;
+export const CALL_OPTION_NAMES = ['onProgress', 'onWarning', 'signal', 'workspace'] as const;
 
 /** What a {@link Run} is made from. */
 export interface RunOptions extends CallOptions {
@@ -48,6 +50,7 @@ export interface RunOptions extends CallOptions {
 export class Run {
   readonly features: FeatureExtractor | undefined;
   readonly threads: number;
+  readonly warn: Warn;
   readonly signal: AbortSignal | undefined;
   /** The length of the features' descriptors, once any have been seen. */
   #featureDimensions: number | undefined;
@@ -65,6 +68,8 @@ export class Run {
     if (options.workspace !== undefined && !(options.workspace instanceof Workspace)) {
       throw invalid('workspace', 'a Workspace', options.workspace);
     }
+    this.warn = options.onWarning ?? emitWarning;
+    if (typeof this.warn !== 'function') throw invalid('onWarning', 'a function', this.warn);
     this.#options = options;
     this.#workspace = options.workspace ?? (options.rereads ? new Workspace() : undefined);
   }

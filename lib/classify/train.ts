@@ -1,6 +1,7 @@
 import { NbnnError } from '../core/errors';
 import { checkOptions } from '../core/validate';
 import type { Example } from '../images/types';
+import { labelConflicts } from './conflicts';
 import { checkFeatures, type FeatureExtractor } from './features';
 import { decodingFor, methodNamed } from './methods';
 import { Model } from './model';
@@ -68,6 +69,7 @@ export async function train(
         featureDimensions,
         threads: run.threads,
       });
+      labelConflicts(used, core.seen).forEach((message) => run.warn(message));
       core.record(used, skipped);
       return new Model(core);
     }

@@ -1,5 +1,7 @@
 import { constants } from 'node:os';
 
+const UNREAD = 'EPIPE';
+
 const controller = new AbortController();
 
 /** Aborts on Ctrl-C or SIGTERM. Pass it to all long work, which then leaves no partial file. */
@@ -10,6 +12,16 @@ export function catchInterrupts(): void {
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
     process.once(name, () => controller.abort(name));
   }
+}
+
+/** Stops the work because nobody reads its results any more, as after `| head`. */
+export function stopUnread(): void {
+  controller.abort(UNREAD);
+}
+
+/** Whether it was {@link stopUnread} that stopped the work. */
+export function wasUnread(): boolean {
+  return interruption.reason === UNREAD;
 }
 
 /** The exit status that shells expect of a process that was interrupted. */

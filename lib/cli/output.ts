@@ -1,4 +1,3 @@
-import { once } from 'node:events';
 import type { Skipped } from '../classify/training-set';
 import { clearProgress } from './progress';
 
@@ -13,7 +12,8 @@ export function oneLine(text: string): string {
 /** Writes a result to standard output, and waits while a slow reader catches up. */
 export async function print(text: string): Promise<void> {
   if (process.stdout.isTTY) clearProgress();
-  if (!process.stdout.write(`${text}\n`)) await once(process.stdout, 'drain');
+  // A failure reaches the stream's listener too, which deals with it.
+  await new Promise((resolve) => process.stdout.write(`${text}\n`, resolve));
 }
 
 /** Prints one object on one line. */
@@ -30,6 +30,14 @@ export function note(message: string): void {
 /** Writes a warning to standard error. */
 export function warn(message: string): void {
   note(`warning: ${message}`);
+}
+
+const warned = new Set<string>();
+
+/** Writes a warning that every method and draw would repeat. */
+export function warnOnce(message: string): void {
+  if (!warned.has(message)) warn(message);
+  warned.add(message);
 }
 
 /** Names each skipped image, with its cause. */

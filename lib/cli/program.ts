@@ -11,7 +11,13 @@ import { addShardCommand } from './commands/shard';
 import { addSweepCommand } from './commands/sweep';
 import { addTrainCommand } from './commands/train';
 import { addWorkerCommand } from './commands/worker';
-import { catchInterrupts, interruptedStatus, interruption } from './interrupt';
+import {
+  catchInterrupts,
+  interruptedStatus,
+  interruption,
+  stopUnread,
+  wasUnread,
+} from './interrupt';
 import { note } from './output';
 import { clearProgress } from './progress';
 
@@ -24,6 +30,9 @@ const COMMANDS = [
   addWorkerCommand,
   addShardCommand,
 ];
+
+/** The flags that ask for a file, which is written even if nobody reads standard output. */
+const FILE_FLAGS = ['report', 'output', 'sortInto'];
 
 const FAILURE = 1;
 const WRONG_CALL = 2;
@@ -53,7 +62,9 @@ function createProgram(): Command {
 function reportFailure(error: unknown): number {
   // Commander has printed its message already.
   if (error instanceof CommanderError) return error.exitCode === 0 ? 0 : WRONG_CALL;
-  if (interruption.aborted) {
+  if (wasUnread()) {
+    if ((error as Error).name === 'AbortError') return 0;
+  } else if (interruption.aborted) {
     note('Interrupted');
     return interruptedStatus();
   }
@@ -65,15 +76,21 @@ function reportFailure(error: unknown): number {
 export async function runCommandLine(args: readonly string[]): Promise<void> {
   // Each image is decoded and described on a thread of this pool, which has 4 unless told.
   process.env.UV_THREADPOOL_SIZE ??= `${availableParallelism() + 4}`;
+  let writesFiles = false;
   process.stdout.on('error', (error: NodeJS.ErrnoException) => {
+    if (error.code !== 'EPIPE')
+      process.exit(reportFailure(fileError('write', 'the output', error)));
     // A reader such as `head` has seen enough.
-    process.exit(
-      error.code === 'EPIPE' ? 0 : reportFailure(fileError('write', 'the output', error)),
-    );
+    if (!writesFiles) stopUnread();
   });
+  // Progress and warnings are not worth stopping for.
+  process.stderr.on('error', () => undefined);
   catchInterrupts();
   try {
-    await createProgram().parseAsync(args, { from: 'user' });
+    const program = createProgram().hook('preAction', (_, command) => {
+      writesFiles = FILE_FLAGS.some((flag) => command.getOptionValue(flag) !== undefined);
+    });
+    await program.parseAsync(args, { from: 'user' });
   } catch (error) {
     process.exitCode = reportFailure(error);
   } finally {

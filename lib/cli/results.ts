@@ -1,7 +1,7 @@
 import { asFlags } from '../classify/settings';
 import { unique } from '../classify/statistics';
 import type { MethodResult } from '../evaluate/compare';
-import { caveatsOf, perClassOf } from '../evaluate/summary';
+import { caveatsOf, imageCounts, perClassOf } from '../evaluate/summary';
 import { counted, duration, percent } from '../evaluate/wording';
 import { table, warn, warnSkipped } from './output';
 
@@ -24,10 +24,9 @@ export function warnOfCaveats(results: MethodResult[]): void {
 /** One method's line of `--json`. */
 export function resultAsJson(result: MethodResult): object {
   const { method, accuracy, std, seconds, trials } = result;
-  const splits = trials.map(({ split, evaluation, settings, seconds }) => ({
+  const splits = trials.map(({ evaluation, settings, seconds }, at) => ({
     accuracy: evaluation.accuracy,
-    trainImages: split.train.length,
-    testImages: split.test.length,
+    ...imageCounts(trials[at]),
     settings,
     seconds,
     labels: evaluation.labels,

@@ -7,7 +7,7 @@ import { train, type TrainOptions } from '../classify/train';
 import type { Skipped } from '../classify/training-set';
 import { Workspace } from '../classify/workspace';
 import { timed } from '../core/timed';
-import { evaluate, type Evaluation } from './evaluate';
+import { evaluate, type Evaluation, evaluationOf } from './evaluate';
 import type { Split } from './splits';
 
 /** Wall-clock times. What a workspace already held is not counted again. */
@@ -61,16 +61,56 @@ export function summarise(method: string, trials: Trial[]): MethodResult {
   };
 }
 
+/** Scores all results on the same images: one that any of them had to skip is skipped by all. */
+export function onCommonImages<Result extends MethodResult>(results: readonly Result[]): Result[] {
+  const trials = results.flatMap((result) => result.trials);
+  const unusable = new Map(
+    trials.flatMap(({ split, evaluation }) =>
+      evaluation.skipped.map((skipped) => [split.test[skipped.index].image, skipped] as const),
+    ),
+  );
+  for (const trial of trials) {
+    const { outcomes, skipped, overlap, labels, untrained } = trial.evaluation;
+    const causeOf = (index: number): Skipped | undefined =>
+      unusable.get(trial.split.test[index].image);
+    const dropped = outcomes.flatMap(({ index }) => {
+      const cause = causeOf(index);
+      return cause ? { ...cause, index } : [];
+    });
+    if (dropped.length === 0) continue;
+    const kept = outcomes.filter(({ index }) => !causeOf(index));
+    trial.evaluation = evaluationOf(
+      { outcomes: kept, skipped: [...skipped, ...dropped], overlap },
+      labels.slice(0, labels.length - untrained.length),
+    );
+  }
+  return results.map((result) => ({ ...result, ...summarise(result.method, result.trials) }));
+}
+
 /**
- * Trains and tests each candidate on each split, and yields a candidate's result when it is done.
- * Candidates share descriptors and vocabularies wherever their settings allow.
+ * Trains and tests each candidate on each split, and then yields their results, all scored on the
+ * same images. If one fails, those before it are yielded first. Candidates share descriptors and
+ * vocabularies wherever their settings allow.
  */
 export async function* compareMethods(
   splits: readonly Split[],
   candidates: readonly TrainOptions[],
   options: CompareOptions = {},
 ): AsyncGenerator<MethodResult> {
-  const { onTrial, onProgress, signal } = options;
+  const results: MethodResult[] = [];
+  try {
+    for await (const result of tryEach(splits, candidates, options)) results.push(result);
+  } finally {
+    yield* onCommonImages(results);
+  }
+}
+
+async function* tryEach(
+  splits: readonly Split[],
+  candidates: readonly TrainOptions[],
+  options: CompareOptions,
+): AsyncGenerator<MethodResult> {
+  const { onTrial, onProgress, onWarning, signal } = options;
   const workspace = options.workspace ?? (candidates.length > 1 ? new Workspace() : undefined);
   for (const candidate of candidates) {
     const method = methodNamed(candidate.method).name;
@@ -80,6 +120,7 @@ export async function* compareMethods(
       const call: CallOptions = {
         signal,
         workspace,
+        onWarning,
         onProgress: (progress) =>
           onProgress?.({ ...progress, phase: `${title}: ${progress.phase}` }),
       };

@@ -12,6 +12,7 @@ import {
 import { NbnnError } from '../core/errors';
 import { invalid } from '../core/validate';
 import { type Example, imageName, type ImageSource } from '../images/types';
+import { spellingOf } from './labels';
 
 /** All that {@link evaluate} needs of a model. */
 export interface Predictor {
@@ -57,7 +58,10 @@ export interface Evaluation {
   untrained: string[];
 }
 
-/** Classifies labelled images, and compares the results with the labels. */
+/**
+ * Classifies labelled images, and compares the results with the labels. A label that differs from
+ * one of the model's only in letter case is that class.
+ */
 export async function evaluate(
   model: Predictor,
   examples: AnyIterable<Example>,
@@ -66,10 +70,11 @@ export async function evaluate(
   if (typeof model?.predictStream !== 'function') throw invalid('model', 'a model', model);
   const total = lengthOf(checkIterable('examples', examples));
   const asked: Omit<Outcome, 'predicted'>[] = [];
+  const spell = spellingOf(model.labels);
   async function* images(): AsyncGenerator<ImageSource> {
     for await (const example of examples) {
       const { image, label } = checkExample(example, asked.length);
-      asked.push({ image: imageName(image), index: asked.length, label });
+      asked.push({ image: imageName(image), index: asked.length, label: spell(label) });
       yield image;
     }
   }
@@ -88,12 +93,20 @@ export async function evaluate(
     else skipped.push(skip(example.image, example.index, example.label, error as NbnnError));
     if (inTraining) overlap.push(example.image);
   }
+  return evaluationOf({ outcomes, skipped, overlap }, model.labels);
+}
+
+/** The evaluation that follows from what became of each image. */
+export function evaluationOf(
+  { outcomes, skipped, overlap }: Pick<Evaluation, 'outcomes' | 'skipped' | 'overlap'>,
+  trainedLabels: readonly string[],
+): Evaluation {
   if (outcomes.length === 0) {
     const reason =
       skipped.length === 0 ? 'there are none' : `all were skipped. The first: ${skipped[0].reason}`;
     throw new NbnnError('INVALID_DATASET', `Evaluation needs test images, but ${reason}`);
   }
-  return { ...tabulate(outcomes, model.labels), skipped, outcomes, overlap };
+  return { ...tabulate(outcomes, trainedLabels), skipped, outcomes, overlap };
 }
 
 /** Counts outcomes into a confusion matrix and accuracies. */

@@ -4,6 +4,7 @@ import { NbnnError } from '../core/errors';
 import { Random } from '../core/random';
 import { checkInteger, checkOptions } from '../core/validate';
 import type { Example } from '../images/types';
+import { respelled } from './labels';
 
 const TEST_SHARE = 0.25;
 
@@ -32,10 +33,14 @@ export function drawSplits<Item extends Example>(
   options: SplitOptions<Item> = {},
 ): Split<Item>[] {
   checkOptions('options', options, ['test', 'trainPerClass', 'testPerClass', 'splits', 'seed']);
-  const { test, trainPerClass, testPerClass, splits = 1, seed = 0 } = options;
+  const { trainPerClass, testPerClass, splits = 1, seed = 0 } = options;
   if (trainPerClass !== undefined) checkInteger('trainPerClass', trainPerClass, 1);
   if (testPerClass !== undefined) checkInteger('testPerClass', testPerClass, 1);
   checkInteger('seed', seed, 0);
+
+  const labelOf = (example: Example, index: number): string => checkExample(example, index).label;
+  options.test?.forEach(labelOf);
+  const test = options.test && respelled(options.test, examples.map(labelOf));
 
   // Without a number for training, a class keeps at least half of its images for it.
   const trainCount = (size: number): number =>

@@ -1,7 +1,15 @@
 import { groupBy, mean, sum, unique } from '../classify/statistics';
 import type { Skipped } from '../classify/training-set';
-import type { MethodResult } from './compare';
+import type { MethodResult, Trial } from './compare';
 import type { ClassResult } from './evaluate';
+
+/** How many images a trial learned from and was scored on. */
+export function imageCounts(trial: Trial): { trainImages: number; testImages: number } {
+  return {
+    trainImages: trial.split.train.length - trial.skippedInTraining.length,
+    testImages: trial.evaluation.outcomes.length,
+  };
+}
 
 /** Each class over all splits. */
 export function perClassOf({ trials }: MethodResult): ClassResult[] {

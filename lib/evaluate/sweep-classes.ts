@@ -3,6 +3,7 @@ import { NbnnError } from '../core/errors';
 import { Random } from '../core/random';
 import type { Example } from '../images/types';
 import type { Predictor } from './evaluate';
+import { respelled } from './labels';
 import type { Split } from './splits';
 
 /** A split with a chosen number of classes. Its test images keep their own labels. */
@@ -38,8 +39,12 @@ export function takeClasses(split: Split, count: number, most: number, seed: num
     for (let at = part; at < examples.length; at += parts) train.push({ ...examples[at], label });
   }
   const labels = new Set(origins.values());
+  const test = respelled(
+    split.test,
+    classes.map(([label]) => label),
+  );
   return {
-    split: { train, test: split.test.filter(({ label }) => labels.has(label)) },
+    split: { train, test: test.filter(({ label }) => labels.has(label)) },
     inOwnLabels: (model) => ({
       labels: [...labels],
       async *predictStream(images, options) {

@@ -61,7 +61,7 @@ async function measure(
   { options, classes, points }: Training,
   whole: Split,
   vary: Variations,
-  { testSample, onProgress, signal, workspace }: SweepOptions,
+  { testSample, onProgress, onWarning, signal, workspace }: SweepOptions,
 ): Promise<Trial[]> {
   const seed = options.seed ?? 0;
   const subset = classes
@@ -72,6 +72,7 @@ async function measure(
   const call = (values: SweepValues): CallOptions => ({
     signal,
     workspace,
+    onWarning,
     onProgress: (progress) =>
       onProgress?.({
         ...progress,

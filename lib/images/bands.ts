@@ -49,19 +49,23 @@ export async function unpackBands(
   const depth = header.depth as keyof typeof SAMPLE_TYPES;
   const [Type, white] = SAMPLE_TYPES[depth];
 
-  // sharp clips these to unsigned values, so they pass through it with an offset.
-  const offset = depth === 'short' && header.space.endsWith('16') ? 0x8000 : 0;
+  const { gain, offset } = await passageOf(open, header);
+  const isMapped = gain !== 1 || offset !== 0;
   const inEachBand = (value: number): number[] => new Array<number>(header.channels).fill(value);
 
   const readBand = async (band: number): Promise<Samples> => {
-    const source = offset ? open().linear(inEachBand(1), inEachBand(offset)) : open();
+    const source = isMapped ? open().linear(inEachBand(gain), inEachBand(offset)) : open();
     const bytes = await source
       .toColourspace(header.space)
       .extractChannel(band as 0 | 1 | 2 | 3)
-      .raw({ depth: offset ? 'ushort' : depth })
+      .raw({ depth: isMapped ? 'float' : depth })
       .toBuffer();
-    const samples = new Type(bytes.buffer, bytes.byteOffset, width * height);
-    for (let i = 0; offset && i < samples.length; i++) samples[i] -= offset;
+    const samples = new (isMapped ? Float32Array : Type)(
+      bytes.buffer,
+      bytes.byteOffset,
+      width * height,
+    );
+    for (let i = 0; isMapped && i < samples.length; i++) samples[i] = (samples[i] - offset) / gain;
     return samples;
   };
 
@@ -77,6 +81,19 @@ export async function unpackBands(
     expose(alpha, { black: 0, white: largest(alpha) }, data.subarray(count), channels);
   }
   return { data, width, height, channels };
+}
+
+/** sharp casts signed and half-float samples of 16 bits to unsigned ones. This map keeps them. */
+async function passageOf(
+  open: () => Pipeline,
+  { space, depth }: Metadata,
+): Promise<{ gain: number; offset: number }> {
+  if (!space.endsWith('16') || depth === 'ushort') return { gain: 1, offset: 0 };
+  if (depth === 'short') return { gain: 1, offset: 0x8000 };
+  const { channels } = await open().stats();
+  const low = Math.min(...channels.map(({ min }) => min));
+  const gain = 0xffff / (Math.max(...channels.map(({ max }) => max)) - low || 1);
+  return { gain, offset: -gain * low };
 }
 
 function largest(band: Samples): number {

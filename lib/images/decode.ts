@@ -1,6 +1,7 @@
 import { type ErrorCode, messageOf, NbnnError } from '../core/errors';
 import { checkInteger } from '../core/validate';
 import { IMAGE_LIMITS } from './limits';
+import { isMisnamed, MISNAMED } from './misnamed';
 import { openImage } from './open';
 import { amplify, isFlat, toGrey } from './pixels';
 import { render } from './render';
@@ -71,6 +72,7 @@ function unreadable(image: ImageSource, cause: unknown): NbnnError {
     new NbnnError(code, `Cannot read the image ${imageName(image)}: ${reason}`, { cause });
   if (cause instanceof NbnnError) return fail(cause.code, cause.message);
   const { code } = cause as NodeJS.ErrnoException;
+  if (code === 'ENOENT' && isMisnamed(imageName(image))) return fail('UNREADABLE_IMAGE', MISNAMED);
   if (code === 'ENOENT') return fail('FILE_NOT_FOUND', 'there is no such file');
   if (messageOf(cause).includes('tiff2vips: samples out of range')) {
     return fail('UNREADABLE_IMAGE', 'its samples have over 32 bits: save it with 32 or fewer');

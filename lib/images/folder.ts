@@ -3,10 +3,14 @@ import { dirname, join } from 'node:path';
 
 import { fileError, NbnnError } from '../core/errors';
 import { checkPath } from '../core/validate';
+import { examplesOf, labelsOfFolders, labelsOfImages } from './find-labels';
 import { hasImageExtension } from './formats';
-import { isLabelsFile, readLabelsFile } from './labels-file';
-import { concatenate, type PathList, pathsIn } from './path-list';
-import type { FileExample, Warn } from './types';
+import { readLabelsFile } from './labels-file';
+import { isLabelsFile } from './labels-table';
+import { isMisnamed, MISNAMED } from './misnamed';
+import { concatenate, type PathList } from './path-list';
+import { splitsAmong } from './split-names';
+import { emitWarning, type FileExample, type Warn } from './types';
 import { imagesBelow, readFolder } from './walk';
 
 /** Options of {@link loadImageFolder}. */
@@ -15,13 +19,10 @@ export interface FolderOptions {
   onWarning?: Warn;
 }
 
-const TRAINING_SPLIT = /^train(ing)?([_-]?(set|data|images))?$/i;
-const HELD_OUT_SPLIT = /^(test(ing)?|val(id(ation)?)?|dev|eval)([_-]?(set|data|images))?$/i;
-
 /**
  * Lists labelled images, in a stable order, without decoding them. `path` is a folder with one
- * sub-folder for each class, a CSV file of image and label, or a folder with no sub-folders that
- * holds such a file beside its images.
+ * sub-folder for each class, a CSV or JSON Lines file of image and label, or a folder whose
+ * images such a file labels.
  */
 export async function loadImageFolder(
   path: string,
@@ -29,8 +30,8 @@ export async function loadImageFolder(
 ): Promise<FileExample[]> {
   return withFileErrors(path, async () => {
     if ((await stat(path)).isDirectory()) return readClassFolders(path, onWarning);
-    if (isLabelsFile(path)) return readLabelsFile(path, onWarning);
-    throw badLayout(`${path} is neither a folder nor a CSV file.`, dirname(path));
+    if (isLabelsFile(path)) return examplesOf(await readLabelsFile(path), onWarning);
+    throw badLayout(`${path} is neither a folder nor a labels file.`, dirname(path));
   });
 }
 
@@ -38,28 +39,33 @@ export async function loadImageFolder(
  * Expands folders and labels files into the paths of their images. Other paths are kept as they
  * are, so that a missing image is reported in its turn.
  */
-export async function listImages(paths: readonly string[]): Promise<PathList> {
+export async function listImages(
+  paths: readonly string[],
+  warn: Warn = emitWarning,
+): Promise<PathList> {
   const lists: PathList[] = [];
-  for (const path of paths) lists.push(await withFileErrors(path, () => expand(path)));
+  for (const path of paths) lists.push(await withFileErrors(path, () => expand(path, warn)));
   return concatenate(lists);
 }
 
-async function expand(path: string): Promise<PathList> {
+async function expand(path: string, warn: Warn): Promise<PathList> {
   const stats = hasImageExtension(path) ? await stat(path).catch(() => null) : await stat(path);
   if (stats?.isDirectory()) {
-    const images = await imagesBelow(path);
+    const images = await imagesBelow(path, warn);
     if (images.length === 0) throw new NbnnError('INVALID_DATASET', `${path} holds no images`);
     return images;
   }
   if (!isLabelsFile(path)) return [path];
-  return (await readLabelsFile(path)).map(({ image }) => image);
+  return (await readLabelsFile(path)).examples.map(({ image }) => image);
 }
 
 async function readClassFolders(root: string, warn: Warn): Promise<FileExample[]> {
-  const { folders, images, others } = await readFolder(root);
-  const [labelsFile, ...moreLabelsFiles] = pathsIn(root, others.filter(isLabelsFile));
+  const { folders, images } = await readFolder(root, warn);
+  const listed = await (folders.length > 0
+    ? labelsOfFolders(root, folders, warn)
+    : labelsOfImages(root, warn));
+  if (listed) return listed;
   if (folders.length === 0) {
-    if (labelsFile && moreLabelsFiles.length === 0) return readLabelsFile(labelsFile, warn);
     const content = images.length > 0 ? 'images but no sub-folders' : 'no images';
     throw badLayout(`${root} holds ${content}.`, root);
   }
@@ -76,21 +82,17 @@ async function readClassFolders(root: string, warn: Warn): Promise<FileExample[]
     const folder = join(root, name);
     const label = name.normalize();
     // A link back to the root must not pull the other classes into this one.
-    const members = await imagesBelow(folder, new Set([realRoot]));
+    const members = await imagesBelow(folder, warn, new Set([realRoot]));
     if (members.length === 0) warn(`Left out the class "${label}": ${folder} holds no images`);
     else classes.push(Array.from(members, (image) => ({ image, label })));
   }
   if (classes.length === 0) throw badLayout(`The sub-folders of ${root} hold no images.`, root);
-  if (classes.length === 1 && labelsFile) {
-    warn(`${root} has one class folder. To take the labels from ${labelsFile}, pass that file`);
-  }
   return classes.flat();
 }
 
 /** `train` beside `test` is a data set's split. Beside `bus` and `tram` it is a class. */
 function refuseSplits(root: string, folders: readonly string[]): void {
-  const training = folders.find((name) => TRAINING_SPLIT.test(name));
-  const heldOut = folders.find((name) => HELD_OUT_SPLIT.test(name));
+  const [training, heldOut] = splitsAmong(folders) ?? [];
   if (!training || !heldOut) return;
   throw new NbnnError(
     'INVALID_DATASET',
@@ -114,10 +116,7 @@ async function withFileErrors<T>(path: string, read: () => Promise<T>): Promise<
   try {
     return await read();
   } catch (cause) {
+    if (isMisnamed(path)) throw new NbnnError('IO_ERROR', `Cannot read ${path}: ${MISNAMED}`);
     throw fileError('read', (cause as NodeJS.ErrnoException).path ?? path, cause);
   }
-}
-
-function emitWarning(message: string): void {
-  process.emitWarning(message, 'NbnnWarning');
 }

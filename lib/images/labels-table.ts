@@ -1,6 +1,7 @@
-import { parse } from 'csv-parse/sync';
+import { basename } from 'node:path';
 
 import { hasImageExtension } from './formats';
+import { csvTables, jsonLinesTable, type Row, type Table, usedWidth } from './table';
 
 /** One row of a labels file. */
 export interface LabelRow {
@@ -10,78 +11,164 @@ export interface LabelRow {
   label: string;
 }
 
-interface Row {
-  line: number;
-  cells: string[];
+/** The content of a labels file. */
+export interface LabelsTable {
+  rows: LabelRow[];
+  /** How many rows of a one-hot table mark no class. */
+  unlabelled: number;
+  /** Whether the labels are from a column that is only known to be the one beside the images. */
+  isGuess: boolean;
 }
+
+/** The error for a table that is about something else than the labels of images. */
+export class NoLabels extends Error {}
 
 /** Which rows and columns of a table hold the images and labels. */
 interface Layout {
-  rows: Row[];
+  /** The number of rows above the first image. */
+  start: number;
+  heading?: readonly string[];
   image: number;
-  label: number;
-  width: number;
+  /** One column of labels, or a column of 0 and 1 for each class. */
+  label: number | number[];
+  isGuess?: boolean;
 }
 
-const DELIMITERS = [',', ';', '\t', '|'];
 // Tested against a heading's letters in lower case, the best match first.
-const IMAGE_HEADINGS = [/^images?$/, /^(image|img|photo|picture)?(file)?(path|name)?s?$/];
-const LABEL_HEADINGS = [/^labels?$/, /^(label|class|category|target|tag)(name)?$/];
+const IMAGE_HEADINGS = [
+  /^images?$/,
+  /^(image|img|photo|picture)?(file)?(path|name)?s?$/,
+  /^(image|img|photo|picture|file)id$/,
+  /^id(code)?$/,
+];
+const LABEL_HEADINGS = [
+  /^labels?$/,
+  /^(label|class|category|target|tag)(name)?$/,
+  /^((label|class|category)id|species|breed|diagnosis|dx)$/,
+];
+const NOT_LABELS =
+  /^(score|caption|text|prompt|description|url|width|height|size|date|split|fold|mask.*)s?$/;
+
+const ROBOFLOW_FILE = '_classes.csv';
+const ROBOFLOW_NO_CLASS = 'Unlabeled';
+const YES = /^(1(\.0+)?|true)$/i;
+const NO = /^(0(\.0+)?|false)$/i;
+
+/** Whether a path is named like a labels file. */
+export function isLabelsFile(path: string): boolean {
+  return /\.([ct]sv|jsonl)$/i.test(path);
+}
 
 /**
- * Finds the images and labels in a CSV file: under their headings, in any order and beside other
- * columns, or as the only two columns. Errors give the cause and leave out the file's name.
+ * Finds the images and labels in a CSV or JSON Lines file: under their headings, in any order and
+ * beside other columns, or as the only two columns. Errors leave out the file's name.
  */
-export async function parseLabelsTable(file: Buffer): Promise<LabelRow[]> {
-  let syntaxError: unknown;
-  for (const delimiter of DELIMITERS) {
-    const rows: Row[] = [];
-    try {
-      parse(file, {
-        delimiter,
-        bom: true,
-        record_delimiter: ['\r\n', '\n', '\r'],
-        relax_column_count: true,
-        trim: true,
-        on_record: (cells, { lines }) => {
-          rows.push({ line: lines, cells: cells.map((cell) => cell.replaceAll('\0', '').trim()) });
-          return null;
-        },
-      });
-    } catch (error) {
-      syntaxError ??= error;
-      continue;
-    }
-    const filled = rows.filter(({ cells }) => usedWidth(cells) > 0);
-    const layout = layoutByHeadings(filled) ?? layoutByContent(filled);
-    if (layout) return layout.rows.map((row) => readRow(row, layout, delimiter));
+export function parseLabelsTable(path: string, file: Buffer): LabelsTable {
+  const isOneHot = basename(path) === ROBOFLOW_FILE;
+  for (const table of /\.jsonl$/i.test(path) ? [jsonLinesTable(file)] : csvTables(file)) {
+    const { head } = table;
+    const layout =
+      layoutByHeadings(head, (cells, body, image) => namedLabels(cells, body, image, isOneHot)) ??
+      layoutByHeadings(head, onlyOtherColumn) ??
+      layoutByContent(head);
+    if (layout) return readRows(table, layout);
   }
-  if (syntaxError instanceof Error) throw syntaxError;
-  throw new Error('it has no columns headed "image" and "label"');
+  throw new NoLabels('it has no columns headed "image" and "label"');
 }
 
-function layoutByHeadings(rows: readonly Row[]): Layout | undefined {
+type LabelFinder = (
+  heading: readonly string[],
+  body: readonly Row[],
+  image: number,
+) => Pick<Layout, 'label' | 'isGuess'> | undefined;
+
+function layoutByHeadings(rows: readonly Row[], findLabels: LabelFinder): Layout | undefined {
   for (const [index, { cells }] of rows.entries()) {
     if (cells.some(hasImageExtension)) return undefined;
     const images = columnsHeaded(cells, IMAGE_HEADINGS);
-    const labels = columnsHeaded(cells, LABEL_HEADINGS);
     const [image] = images;
-    const [label] = labels;
-    if (image === undefined || label === undefined) continue;
-    for (const [role, columns] of Object.entries({ image: images, label: labels })) {
-      if (columns.length === 1) continue;
-      const names = columns.map((column) => `"${cells[column]}"`).join(' and ');
-      throw new Error(`${names} could each be the ${role}: head exactly one column "${role}"`);
-    }
-    // Files that were joined repeat their headings.
-    const body = rows.slice(index + 1).filter((row) => row.cells[image] !== cells[image]);
-    return { rows: body, image, label, width: cells.length };
+    if (image === undefined) continue;
+    const labels = findLabels(cells, bodyOf(rows, index + 1, image, cells), image);
+    if (!labels) continue;
+    return { start: index + 1, heading: cells, image: single('image', images, cells), ...labels };
   }
   return undefined;
 }
 
+/** Files that were joined repeat their headings. */
+function bodyOf(
+  rows: readonly Row[],
+  start: number,
+  image: number,
+  heading?: readonly string[],
+): Row[] {
+  return rows.slice(start).filter(({ cells }) => cells[image] !== heading?.[image]);
+}
+
+/** The columns with a heading, but for the image's and a row number's. */
+function otherColumns(heading: readonly string[], image: number): number[] {
+  const isOther = (at: number): boolean => at !== image && !/^(id|unnamed: 0|)$/i.test(heading[at]);
+  return [...heading.keys()].filter(isOther);
+}
+
+function namedLabels(
+  heading: readonly string[],
+  body: readonly Row[],
+  image: number,
+  isOneHot: boolean,
+): ReturnType<LabelFinder> {
+  const named = columnsHeaded(heading, LABEL_HEADINGS);
+  const others = otherColumns(heading, image);
+  const marks = body.map(({ cells }) => others.map((column) => cells[column] ?? ''));
+  const areMarks = body.length > 0 && marks.flat().every((cell) => YES.test(cell) || NO.test(cell));
+  if (areMarks && others.length > (isOneHot ? 0 : 1)) {
+    if (isOneHot || named.length === 0) return { label: others };
+    if (marks.every((row) => row.filter((cell) => YES.test(cell)).length === 1)) {
+      throw new Error(
+        `"${heading[named[0]]}" could hold the labels, or ${quoted(others, heading)} could each be ` +
+          `a class. Remove the other columns for the first, or name the file ${ROBOFLOW_FILE} for the second`,
+      );
+    }
+  }
+  return named.length > 0 ? { label: single('label', named, heading) } : undefined;
+}
+
+function onlyOtherColumn(
+  heading: readonly string[],
+  body: readonly Row[],
+  image: number,
+): ReturnType<LabelFinder> {
+  const others = otherColumns(heading, image);
+  if (others.length === 0 || body.length === 0) return undefined;
+  const likely = others.filter(
+    (column) =>
+      !NOT_LABELS.test(lettersOf(heading[column])) &&
+      !body.some(({ cells }) => /^-?\d*\.\d*[1-9]/.test(cells[column] ?? '')),
+  );
+  if (likely.length === 1) return { label: likely[0], isGuess: true };
+  const names = quoted(likely.length > 0 ? likely : others, heading, 'or');
+  throw new (likely.length > 0 ? Error : NoLabels)(
+    `no column is headed "label". If ${names} holds the labels, head it so`,
+  );
+}
+
+function single(role: string, columns: number[], heading: readonly string[]): number {
+  if (columns.length === 1) return columns[0];
+  throw new Error(
+    `${quoted(columns, heading)} could each be the ${role}: head exactly one column "${role}"`,
+  );
+}
+
+function quoted(columns: readonly number[], heading: readonly string[], word = 'and'): string {
+  return columns.map((column) => `"${heading[column]}"`).join(` ${word} `);
+}
+
+function lettersOf(heading: string): string {
+  return heading.toLowerCase().replace(/[\s_#.-]/g, '');
+}
+
 function columnsHeaded(cells: readonly string[], patterns: readonly RegExp[]): number[] {
-  const headings = cells.map((cell) => cell.toLowerCase().replace(/[\s_#.-]/g, ''));
+  const headings = cells.map(lettersOf);
   const matches = patterns.map((pattern) =>
     headings.flatMap((heading, column) => (heading && pattern.test(heading) ? [column] : [])),
   );
@@ -98,29 +185,52 @@ function layoutByContent(rows: readonly Row[]): Layout | undefined {
   if (heading && columnsHeaded([heading], LABEL_HEADINGS).length === 0) {
     throw new Error(`no column is headed "label". If "${heading}" holds the labels, head it so`);
   }
-  return { rows: rows.slice(start), image, label: 1 - image, width: 2 };
+  return { start, image, label: 1 - image, isGuess: !heading };
 }
 
-function readRow({ line, cells }: Row, layout: Layout, delimiter: string): LabelRow {
-  if (usedWidth(cells) > layout.width) {
-    throw new Error(
-      `line ${line} has ${usedWidth(cells)} values for ${layout.width} columns: ` +
-        `put quotes around a value that holds ${JSON.stringify(delimiter)}`,
-    );
-  }
-  const image = cells[layout.image] ?? '';
-  // Labels that look the same are one class.
-  const label = (cells[layout.label] ?? '').normalize().replace(/\p{Zs}/gu, ' ');
+function readRows(table: Table, layout: Layout): LabelsTable {
+  const { start, heading, image, label, isGuess = false } = layout;
+  const width = heading?.length ?? 2;
+  const body = bodyOf(table.all(), start, image, heading);
+  const rows = body.flatMap((row) => {
+    if (usedWidth(row.cells) > width) {
+      throw new Error(
+        `line ${row.line} has ${usedWidth(row.cells)} values for ${width} columns: ` +
+          `put quotes around a value that holds ${JSON.stringify(table.delimiter)}`,
+      );
+    }
+    const text = Array.isArray(label) ? markedClass(row, label, heading) : (row.cells[label] ?? '');
+    return text === undefined ? [] : checkedRow(row.line, row.cells[image] ?? '', text);
+  });
+  return { rows, unlabelled: body.length - rows.length, isGuess };
+}
 
+function markedClass(
+  { line, cells }: Row,
+  columns: readonly number[],
+  heading: readonly string[] = [],
+): string | undefined {
+  const marked = columns.filter((column) => !NO.test(cells[column] ?? ''));
+  const odd = marked.find((column) => !YES.test(cells[column] ?? ''));
+  if (odd !== undefined) {
+    throw new Error(`line ${line} has "${cells[odd] ?? ''}" for "${heading[odd]}", not 0 or 1`);
+  }
+  if (marked.length > 1) {
+    throw new Error(`line ${line} marks ${quoted(marked, heading)}: an image has one label`);
+  }
+  return heading[marked[0]] === ROBOFLOW_NO_CLASS ? undefined : heading[marked[0]];
+}
+
+function checkedRow(line: number, image: string, text: string): LabelRow {
+  // Labels that look the same are one class.
+  const label = text.normalize().replace(/\p{Zs}/gu, ' ');
   if (!image) throw new Error(`line ${line} has no image`);
   if (!label) throw new Error(`line ${line} has no label for "${image}"`);
+  if (/^\[.*,.*\]$|^\{.*\}$/.test(label)) {
+    throw new Error(`line ${line} gives "${image}" the labels ${label}: an image has one label`);
+  }
   if (`${image}${label}`.includes('\uFFFD')) {
     throw new Error(`line ${line} ("${image}", "${label}") is not UTF-8: save it as "CSV UTF-8"`);
   }
   return { line, image, label };
-}
-
-/** The number of cells up to the last that is not empty. */
-function usedWidth(cells: readonly string[]): number {
-  return cells.findLastIndex((cell) => cell !== '') + 1;
 }

@@ -26,6 +26,11 @@ export interface FileExample extends Example {
 /** Receives a message about something that was left out or assumed. */
 export type Warn = (message: string) => void;
 
+/** Where warnings go unless the caller takes them. */
+export function emitWarning(message: string): void {
+  process.emitWarning(message, 'NbnnWarning');
+}
+
 /** The local descriptors of one image. */
 export interface Descriptors<Values = Uint8Array> {
   count: number;

@@ -8,7 +8,13 @@ import { confusionView } from './confusion';
 import { classesView, drawGallery, type Gallery, mistakesView } from './gallery';
 import { type Content, type Html, html } from './html';
 import { note, page, section, table, writePage } from './page';
-import { caveats, describeData, type ReportOptions, resultColumns } from './results';
+import {
+  caveats,
+  describeData,
+  describeSources,
+  type ReportOptions,
+  resultColumns,
+} from './results';
 import { Thumbnails } from './thumbnails';
 
 /** A model as a report sees it. One that cannot explain itself gets no vote maps. */
@@ -92,9 +98,8 @@ export class EvaluationReport {
   /** Writes the page. */
   async write(path: string, results: readonly MethodResult[]): Promise<void> {
     if (!results?.length) throw invalid('results', 'at least one result', results);
-    const { source } = this.#options;
     const methods = await Promise.all(results.map((result, at) => this.#method(result, at)));
-    const title = source ? `Evaluation of ${source}` : 'Evaluation';
+    const title = `Evaluation${describeSources('of', this.#options)}`;
     const body = [overview(results), classesByMethod(results), methods];
     await writePage(path, page(title, describeData(results[0]), body));
   }

@@ -1,7 +1,7 @@
 import { asFlags } from '../classify/settings';
 import { mean } from '../classify/statistics';
 import type { MethodResult } from '../evaluate/compare';
-import { caveatsOf } from '../evaluate/summary';
+import { caveatsOf, imageCounts } from '../evaluate/summary';
 import { counted, duration, percent } from '../evaluate/wording';
 import { type Content, type Html, html } from './html';
 import { bar, type Column } from './page';
@@ -12,7 +12,14 @@ const LISTED = 200;
 export interface ReportOptions {
   /** The folder or model that the report is about, for its heading. */
   source?: string;
+  /** The test folder, where there is one. */
+  testSource?: string;
   signal?: AbortSignal;
+}
+
+/** The folders that a report is about, to follow the first words of its heading. */
+export function describeSources(word: string, { source, testSource }: ReportOptions): string {
+  return `${source ? ` ${word} ${source}` : ''}${testSource ? `, tested on ${testSource}` : ''}`;
 }
 
 /** The mean time to classify one image, in milliseconds. */
@@ -57,11 +64,12 @@ export function resultColumns(results: readonly MethodResult[]): Column<MethodRe
 
 /** The size of the data behind a result, in one line. */
 export function describeData({ trials }: MethodResult): string {
-  const { split, evaluation } = trials[0];
+  const { evaluation } = trials[0];
+  const { trainImages, testImages } = imageCounts(trials[0]);
   return [
     counted(evaluation.labels.length, 'class'),
-    split.train.length > 0 && counted(split.train.length, 'training image'),
-    counted(split.test.length, 'test image'),
+    trainImages > 0 && counted(trainImages, 'training image'),
+    counted(testImages, 'test image'),
     trials.length > 1 && `mean of ${trials.length} splits`,
   ]
     .filter(Boolean)

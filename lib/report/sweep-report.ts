@@ -14,13 +14,14 @@ import { columns, note, page, section, table, writePage } from './page';
 import {
   caveats,
   describeData,
+  describeSources,
   millisecondsPerImage,
   type ReportOptions,
   resultColumns,
 } from './results';
 
 /** Options of {@link writeSweepReport}. */
-export interface SweepReportOptions extends Pick<ReportOptions, 'source'> {
+export interface SweepReportOptions extends Pick<ReportOptions, 'source' | 'testSource'> {
   /** Sentences on how the sweep was run, shown above the plots. */
   notes?: readonly string[];
 }
@@ -100,7 +101,7 @@ export function sweepCharts(points: readonly SweepPoint[]): LineChart[] {
 export async function writeSweepReport(
   path: string,
   points: readonly SweepPoint[],
-  { source, notes = [] }: SweepReportOptions = {},
+  { notes = [], ...sources }: SweepReportOptions = {},
 ): Promise<void> {
   if (!points?.length) throw invalid('points', 'at least one point of a sweep', points);
   const names = Object.keys(points[0].values) as SweepName[];
@@ -121,6 +122,6 @@ export async function writeSweepReport(
       ...resultColumns(points),
     ]),
   );
-  const title = `Sweep of ${names.map(sweepFlag).join(' and ')}${source ? ` on ${source}` : ''}`;
+  const title = `Sweep of ${names.map(sweepFlag).join(' and ')}${describeSources('on', sources)}`;
   await writePage(path, page(title, describeData(points[points.length - 1]), [plots, numbers]));
 }

@@ -90,6 +90,32 @@ describe('nbnn train, predict and evaluate', () => {
       .and.match(/Never trained.*bush/);
   });
 
+  it('exits with 1 when no image could be classified', async () => {
+    const { status, stderr } = await nbnn(
+      'predict',
+      path('model'),
+      path('train', 'fish', 'torn.jpg'),
+    );
+    expect(status).to.equal(1);
+    expect(stderr).to.contain('No image could be classified');
+  });
+
+  it('writes the files it was asked for when its output and its errors are closed', async () => {
+    const withClosedPipes = async (...args: string[]) => {
+      const child = spawn(process.execPath, [...NBNN, 'predict', path('model'), ...args]);
+      child.stdout.destroy();
+      child.stderr.destroy();
+      return (await once(child, 'exit'))[0];
+    };
+    const statuses = await Promise.all([
+      withClosedPipes(path('train', 'fish'), '--report', path('piped.html')),
+      // Its standard input never ends, so only the closed pipe can stop it.
+      withClosedPipes(path('test'), '-'),
+    ]);
+    expect(statuses).to.eql([0, 0]);
+    expect(await readFile(path('piped.html'), 'utf8')).to.contain('4 images');
+  });
+
   it('exits with 2 on a wrong call and with 1 on a failure', async () => {
     const cases: [string[], number, RegExp][] = [
       [['train', path('train')], 2, /--output/],

@@ -1,6 +1,7 @@
-import { mkdirSync, symlinkSync } from 'node:fs';
+import { mkdirSync, symlinkSync, writeFileSync } from 'node:fs';
 import { join, relative, sep } from 'node:path';
 import { expect } from 'chai';
+import { decodeImage } from '../../lib/images/decode';
 import { listImages, loadImageFolder } from '../../lib/images/folder';
 import { encodePnm } from './encoders';
 import { waves } from './drawings';
@@ -147,7 +148,7 @@ describe('loadImageFolder', () => {
         ['image,label\n1.jpg,"a', 'Quote Not Closed'],
         ['image,label\n1.jpg,a\n1.jpg,b', '"a" on line 2 and "b" on line 3'],
         ['image,label\n1.jpg,a\nTotal,1', 'line 3 names "Total"'],
-        ['image,label\n\u00e9.png,a', "from the labels file's folder"],
+        ['image,label\nabsent.png,a', "from the labels file's folder"],
         ['image,class,category\n1.jpg,a,b', '"class" and "category"'],
         [Buffer.from(CLEAN, 'latin1'), 'CSV UTF-8'],
       ] as const) {
@@ -155,6 +156,128 @@ describe('loadImageFolder', () => {
         await expectFailure(loadImageFolder(path), 'INVALID_DATASET', path, cause);
       }
     });
+  });
+});
+
+describe('labels as data sets export them', () => {
+  const makeFolder = folderMaker();
+  const FLAT = images('0.png', '1.png');
+  const KAGGLE = {
+    ...images('train/0.png', 'train/1.png', 'test/0.png', 'test/1.png'),
+    'sample_submission.csv': 'id,label\n0,cat\n1,cat',
+    'test.csv': 'id\n0\n1',
+  };
+
+  for (const [name, text] of [
+    [
+      'metadata.jsonl',
+      '\ufeff{"file_name":"0.png","label":"cat"}\r\n\r\n{"label":["dog"],"file_name":"1.png","text":"a dog"}',
+    ],
+    ['metadata.csv', 'file_name,text,label\n0.png,a cat,cat\n1.png,a dog,dog'],
+    ['_classes.csv', 'filename, Unlabeled, cat, dog\n0.png, 0, 1, 0\n1.png, 0, 0, 1'],
+    ['_annotations.csv', 'filename,width,class,xmin\n0.png,4,cat,1\n1.png,4,dog,0'],
+    ['truth.csv', 'image_id,dog,cat\n0,0.0,1.0\n1,1.0,0.0'],
+    ['labels.csv', ',id,animal\n0,0,cat\n1,1,dog'],
+  ]) {
+    it(`reads ${name}`, async () => {
+      const found = await list(makeFolder({ ...FLAT, [name]: text }));
+      expect(found).to.eql({ rows: ['0.png=cat', '1.png=dog'], warnings: [] });
+    });
+  }
+
+  it('reads one-hot classes with any name, and tells of rows with none', async () => {
+    const text = 'filename, bottle, tag\n0.png, 1, 0\n1.png, 0, 1\n2.png, 0, 0';
+    const { rows, warnings } = await list(makeFolder({ ...FLAT, '_classes.csv': text }));
+    expect(rows).to.eql(['0.png=bottle', '1.png=tag']);
+    expect(warnings.join()).to.contain('1 unlabelled');
+  });
+
+  it("finds Kaggle's training images from the file, the root or their folder", async () => {
+    for (const file of ['train.csv', 'trainLabels.csv', 'labels.csv']) {
+      const root = makeFolder({ ...KAGGLE, [file]: 'id,breed\n0,cat\n1,dog' });
+      for (const path of [file, '', 'train']) {
+        const wanted = { rows: ['train/0.png=cat', 'train/1.png=dog'], warnings: [] };
+        expect(await list(root, path), `${file} ${path}`).to.eql(wanted);
+      }
+    }
+  });
+
+  it('never takes a test image for a missing training image', async () => {
+    const root = makeFolder({
+      ...images('train/0.png', 'test/1.png'),
+      'train.csv': 'id,label\n0,a\n1,b',
+    });
+    expect((await list(root)).rows).to.eql(['train/0.png=a', '1=b']);
+  });
+
+  it('takes a labels file over folders that are no classes, and says so', async () => {
+    const parts = images('p0/0.png', 'p0/1.png', 'p1/2.png');
+    for (const files of [
+      { 'metadata.csv': 'file_name,label\np0/0.png,cat\np0/1.png,dog\np1/2.png,cat' },
+      { 'metadata.csv': 'image_id,dx\n0,cat\n1,dog\n2,cat' },
+      {
+        'p0/metadata.csv': 'file_name,label\n0.png,cat\n1.png,dog',
+        'p1/metadata.csv': 'file_name,label\n2.png,cat',
+      },
+    ] as Record<string, string>[]) {
+      const { rows, warnings } = await list(makeFolder({ ...parts, ...files }));
+      expect(rows).to.eql(['p0/0.png=cat', 'p0/1.png=dog', 'p1/2.png=cat']);
+      expect(warnings.join()).to.contain('metadata.csv').and.contain('p0, p1');
+    }
+  });
+
+  it('keeps class folders beside captions, predictions or a broken file', async () => {
+    for (const [text, warns] of [
+      ['image,label\ncat/0.png,Cat', false],
+      ['image,caption\ncat/0.png,asleep', false],
+      ['day,rain\n1,2', false],
+      ['image,label,score\ncat/0.png,dog,1\ndog/1.png,dog,2', true],
+      ['image,author\ncat/0.png,Ann\ndog/1.png,Bo', true],
+      ['image,label\ncat/0.png,', true],
+    ] as const) {
+      const root = makeFolder({ ...images('cat/0.png', 'dog/1.png'), 'other.csv': text });
+      const { rows, warnings } = await list(root);
+      expect(rows).to.eql(['cat/0.png=cat', 'dog/1.png=dog']);
+      expect(warnings.join().includes('other.csv'), text).to.equal(warns);
+    }
+  });
+
+  it('keeps apart the splits that one file labels', async () => {
+    const text = 'file_name,label\ntrain/0.png,cat\ntest/1.png,dog';
+    const root = makeFolder({ ...images('train/0.png', 'test/1.png'), 'metadata.csv': text });
+    await expectFailure(list(root), 'INVALID_DATASET', 'one by one');
+    expect((await list(root, 'test')).rows).to.eql(['test/1.png=dog']);
+  });
+
+  it('names both readings', async () => {
+    for (const [files, ...names] of [
+      [{ 'a.csv': '0.png,x', 'b.csv': '1.png,y' }, 'a.csv and', 'b.csv'],
+      [{ 'a.csv': 'id,label\n0,x', '0.jpg': '' }, '0.jpg or', '0.png'],
+      [{ 'a.csv': 'id,kind,colour\n0,x,y' }, '"kind" or "colour"'],
+      [{ 'a.csv': 'file,bottle,tag\n0.png,1,0\n1.png,0,1' }, '"tag" could', '"bottle" and "tag"'],
+      [{ '_classes.csv': 'filename,a,b\n0.png,1,1' }, 'line 2 marks "a" and "b"'],
+      [{ 'a.jsonl': '{"file_name":"0.png","label":["a","b"]}' }, 'line 1', '["a","b"]'],
+      [{ 'a.jsonl': '{"file_name":"0.png","label":0}\n{"file' }, 'line 2 is not JSON'],
+    ] as const) {
+      await expectFailure(list(makeFolder({ ...FLAT, ...files })), 'INVALID_DATASET', ...names);
+    }
+  });
+});
+
+(process.platform === 'linux' ? describe : describe.skip)('names that are not UTF-8', () => {
+  const makeFolder = folderMaker();
+
+  it('cost only that file or folder, with the cause', async () => {
+    const root = makeFolder(images('a/1.png'));
+    const latin1 = (name: string) =>
+      Buffer.concat([Buffer.from(root), Buffer.from(name, 'latin1')]);
+    for (const name of ['/caf\xe9', '/a/\xe9t\xe9']) mkdirSync(latin1(name));
+    for (const name of ['/caf\xe9/2.png', '/a/\xe9.png']) writeFileSync(latin1(name), IMAGE);
+    const { rows, warnings } = await list(root);
+    expect(rows).to.eql(['a/1.png=a', 'a/\ufffd.png=a']);
+    expect(warnings.filter((text) => text.includes('not UTF-8'))).to.have.length(2);
+    const decoding = decodeImage(join(root, 'a/\ufffd.png'), { colour: 'grey', maxSize: 8 });
+    await expectFailure(decoding, 'UNREADABLE_IMAGE', 'not UTF-8');
   });
 });
 

@@ -12,14 +12,14 @@ import {
 import { evaluate } from '../../evaluate/evaluate';
 import { drawSplits } from '../../evaluate/splits';
 import { counted } from '../../evaluate/wording';
-import { isLabelsFile } from '../../images/labels-file';
+import { isLabelsFile } from '../../images/labels-table';
 import type { ReportedModel } from '../../report';
+import { CALL } from '../call';
 import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
 import { addSplitFlags, type ModelFlags, readFolder, readSplits, type SplitFlags } from '../data';
 import { addCommonFlags, addSettingFlags, candidatesOf, methodsHelp, usageError } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { note, print, printJson } from '../output';
-import { showProgress } from '../progress';
 import { addReportFlag, noteReport } from '../report-flag';
 import { resultAsJson, resultsAsText, warnOfCaveats } from '../results';
 
@@ -70,7 +70,7 @@ async function* trainAndTest(
   const { train, test } = splits[0];
   const classes = counted(new Set(train.map(({ label }) => label)).size, 'class');
   note(
-    `Training on ${counted(train.length, 'image')} of ${classes}, testing on ${counted(test.length, 'image')}`,
+    `Reading ${counted(train.length, 'training image')} of ${classes}, and ${counted(test.length, 'test image')}`,
   );
   yield* compareMethods(splits, candidates, options);
 }
@@ -113,8 +113,9 @@ async function* testSaved(
 async function run(source: string, testFolder: string | undefined, flags: Flags): Promise<void> {
   const isModel = !isLabelsFile(source) && (await stat(source).catch(() => undefined))?.isFile();
   const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
-  const report = reports && new reports.EvaluationReport({ source, signal });
-  const options: Options = { signal, onProgress: showProgress, onTrial: report?.onTrial };
+  const report =
+    reports && new reports.EvaluationReport({ source, testSource: testFolder, signal });
+  const options: Options = { ...CALL, onTrial: report?.onTrial };
   const results: MethodResult[] = [];
   try {
     for await (const result of (isModel ? testSaved : trainAndTest)(

@@ -2,6 +2,7 @@ import { createInterface } from 'node:readline';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
 import { QUERY_SETTING_NAMES } from '../../classify/settings';
+import { NbnnError } from '../../core/errors';
 import { counted } from '../../evaluate/wording';
 import { listImages } from '../../images/folder';
 import { checkDistinct } from '../check-output';
@@ -53,7 +54,7 @@ async function formatOf({ json, csv, top }: Flags, classCount: number): Promise<
 
 async function* withStandardInput(inputs: string[]): AsyncGenerator<string> {
   for (const input of inputs) {
-    if (input !== '-') yield* await listImages([input]);
+    if (input !== '-') yield* await listImages([input], warn);
     else
       for await (const line of createInterface({ input: process.stdin, signal }))
         if (line !== '') yield line;
@@ -81,7 +82,7 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
   await using model = await openPredictor(modelPath, flags);
   const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
   const report = reports && new reports.PredictionReport(model, { source: modelPath, signal });
-  const paths = inputs.includes('-') ? withStandardInput(inputs) : await listImages(inputs);
+  const paths = inputs.includes('-') ? withStandardInput(inputs) : await listImages(inputs, warn);
   const format = await formatOf(flags, model.labels.length);
   const file = output === undefined ? undefined : await PredictionFile.open(output, format, resume);
   if (file?.resumed) note(`${output} holds ${counted(file.resumed, 'image')} already`);
@@ -116,8 +117,13 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
   } finally {
     await file?.file.close();
   }
+  if (flags.report !== undefined) {
+    await report?.write(flags.report);
+    noteReport(flags.report);
+  }
+  if (skipped === done && !file?.resumed) {
+    const cause = done === 0 ? 'none was named' : `${counted(done, 'image')} skipped`;
+    throw new NbnnError('INVALID_DATASET', `No image could be classified: ${cause}`);
+  }
   if (skipped > 0) warn(`${skipped} of ${counted(done, 'image')} could not be classified`);
-  if (flags.report === undefined) return;
-  await report?.write(flags.report);
-  noteReport(flags.report);
 }

@@ -1,7 +1,9 @@
 import { type Command, Option } from 'commander';
 import { parseSetting, readNumber, type Settings } from '../../classify/settings';
 import { checkOneOf, invalid } from '../../core/validate';
+import { onCommonImages } from '../../evaluate/compare';
 import type { Split } from '../../evaluate/splits';
+import { imageCounts } from '../../evaluate/summary';
 import {
   describeValues,
   sweep,
@@ -14,6 +16,7 @@ import { partsPerClass } from '../../evaluate/sweep-classes';
 import { planSweep, SWEEP_NAMES } from '../../evaluate/sweep-plan';
 import { counted, duration, percent } from '../../evaluate/wording';
 import { millisecondsPerImage } from '../../report/results';
+import { CALL } from '../call';
 import { addSplitFlags, readSplits, type SplitFlags } from '../data';
 import {
   addCommonFlags,
@@ -24,9 +27,7 @@ import {
   methodsHelp,
   usageError,
 } from '../flags';
-import { interruption as signal } from '../interrupt';
 import { note, print, printJson, table } from '../output';
-import { showProgress } from '../progress';
 import { addReportFlag, noteReport } from '../report-flag';
 import { warnOfCaveats } from '../results';
 
@@ -100,8 +101,8 @@ function notesOn(split: Split, { vary, testSample }: Flags): string[] {
 
 function asJson(point: SweepPoint): object {
   const { trials, ...summary } = point;
-  const { split, settings } = trials[0];
-  const images = { trainImages: split.train.length, testImages: split.test.length };
+  const { settings } = trials[0];
+  const images = imageCounts(trials[0]);
   return { ...summary, millisecondsPerImage: millisecondsPerImage(point), ...images, settings };
 }
 
@@ -131,23 +132,20 @@ async function run(folder: string, testFolder: string | undefined, flags: Flags)
   const notes = notesOn(splits[0], flags);
   notes.forEach((text) => note(text));
 
-  const points: SweepPoint[] = [];
+  let points: SweepPoint[] = [];
   try {
-    for await (const point of sweep(splits, candidates, vary, {
-      testSample,
-      signal,
-      onProgress: showProgress,
-    })) {
+    for await (const point of sweep(splits, candidates, vary, { testSample, ...CALL })) {
       points.push(point);
       if (flags.json) await printJson(asJson(point));
     }
   } finally {
+    points = onCommonImages(points);
     // The points that finished are worth showing even if a later one fails or is interrupted.
     if (!flags.json && points.length > 0) await print(asText(points));
     warnOfCaveats(points);
   }
   if (report === undefined) return;
   const { writeSweepReport } = await import('../../report/index.js');
-  await writeSweepReport(report, points, { source: folder, notes });
+  await writeSweepReport(report, points, { source: folder, testSource: testFolder, notes });
   noteReport(report);
 }

@@ -6,6 +6,7 @@ import type { Shard } from '../../classify/types';
 import { timed } from '../../core/timed';
 import { invalid } from '../../core/validate';
 import { counted, duration } from '../../evaluate/wording';
+import { CALL } from '../call';
 import { checkDistinct, checkWritable } from '../check-output';
 import { readFolder } from '../data';
 import {
@@ -18,7 +19,6 @@ import {
 } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { print, printJson, warnSkipped } from '../output';
-import { showProgress } from '../progress';
 
 interface Flags extends Settings, CommonFlags {
   output: string;
@@ -62,7 +62,7 @@ async function run(folder: string, flags: Flags): Promise<void> {
   await checkDistinct('--output', output, [folder]);
   const examples = await readFolder(folder);
   const { result: model, seconds } = await timed(() =>
-    train(examples, { ...settings, threads, shard, signal, onProgress: showProgress }),
+    train(examples, { ...settings, threads, shard, ...CALL }),
   );
   const { method, labels, skipped } = model;
   warnSkipped(skipped);

@@ -1,0 +1,19 @@
+import type { Entry } from './training-set';
+
+/** A message for each new image whose picture already has another label, in `known` or before it. */
+export function labelConflicts(
+  entries: readonly Entry[],
+  known: ReadonlyMap<string, string>,
+): string[] {
+  const firsts = new Map<string, Entry>();
+  return entries.flatMap((entry) => {
+    const first = firsts.get(entry.fingerprint) ?? entry;
+    firsts.set(entry.fingerprint, first);
+    const [label, where] =
+      first.label === entry.label
+        ? [known.get(entry.fingerprint) ?? entry.label, 'the model']
+        : [first.label, first.name];
+    if (label === entry.label) return [];
+    return `One picture has two labels: "${entry.label}" in ${entry.name} and "${label}" in ${where}. Both are learned`;
+  });
+}
