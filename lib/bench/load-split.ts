@@ -2,15 +2,14 @@ import { NbnnError } from '../core/errors';
 import type { Dtype, Metric } from '../search';
 import { ARRAY_TYPES } from '../search/internal';
 import { clusteredRows } from './clustered';
-import { readVectorFile } from './files';
+import { type Choice, idleChoice, readVectorFile } from './files';
 import { countOf, dtypeOf, holdOut, type Rows, rowOf, sliceRows, type Split } from './rows';
 
-export interface SplitOptions {
+export interface SplitOptions extends Choice {
   /** Without it, clustered vectors are made. */
   file?: string;
   /** Without it or queries in the file, rows are held out. */
   queryFile?: string;
-  field?: string;
   metric?: Metric;
   dtype?: Dtype;
   /** The most queries to use. */
@@ -46,17 +45,21 @@ function conform(rows: Rows, file: string, dtype: Dtype, metric: Metric): Rows {
 
 /** The vectors and queries of a benchmark. Rows that become queries leave the vectors. */
 export async function loadSplit(options: SplitOptions): Promise<Split & { metric: Metric }> {
-  const { file, queryFile, field, queryCount, seed } = options;
+  const { file, queryFile, queryCount, seed } = options;
+  const idle = idleChoice([file ?? [], queryFile ?? []].flat(), options);
+  if (idle)
+    throw new NbnnError('INVALID_ARGUMENT', `--${idle} means nothing for this kind of file`);
   const source = file ?? 'clustered data';
   const content =
     file === undefined
       ? { base: clusteredRows(options.size + queryCount, options.dimensions, seed) }
-      : await readVectorFile(file, field);
+      : await readVectorFile(file, options);
   const metric = options.metric ?? content.metric ?? 'l2';
   const dtype = options.dtype ?? dtypeOf(content.base);
   const base = conform(content.base, source, dtype, metric);
 
-  const queryContent = queryFile === undefined ? undefined : await readVectorFile(queryFile, field);
+  const queryContent =
+    queryFile === undefined ? undefined : await readVectorFile(queryFile, options);
   const given = queryContent ? (queryContent.queries ?? queryContent.base) : content.queries;
   if (given) {
     if (given.dimensions !== base.dimensions) {

@@ -27,6 +27,20 @@ const GOOD: Record<string, string | Buffer> = {
   'utf16.tsv': Buffer.from('\uFEFF0.5\t-1\t2\r\n3\t4.25\t1000\r\n', 'utf16le'),
   'glove.txt': 'the 0.5 -1 2\nof  3 4.25 1000\n',
   'packed.csv': 'text,tokens,embedding\n"a, b",2,"[0.5, -1, 2]"\nc,1,"[3, 4.25, 1000]"\n',
+  'savetxt.txt': '# made on 2 3 2024\n# id x y z\n7.0 0.5 -1.0 2.0\n8.0 3.0 4.25 1000.0\n',
+  'savetxt.csv': '# label,x,y,z\n7,0.5,-1,2\n8,3,4.25,1000\n',
+  'savetxt of numbers.csv': '# 0,1,2\n0.5,-1,2\n3,4.25,1000\n',
+  'numbered.csv': '0,1,2\n0.5,-1.0,2.0\n3.0,4.25,1000.0\n',
+  'numbered after words.csv': 'word,0,1,2\na,0.5,-1.0,2.0\nb,3.0,4.25,1000.0\n',
+  'word2vec.txt': '2 3\n#the 0.5 -1 2\nof 3 4.25 1000\n',
+  'numpy scalars.csv':
+    'n,e\n1,"[np.float32(0.5), np.float32(-1.0), np.float32(2.0)]"\n2,"[np.float32(3), np.float32(4.25), np.float32(1e3)]"',
+  'postgres.csv': 'n,e\n1,"{0.5,-1,2}"\n2,"{3,4.25,1000}"',
+  'printed.csv': 'n,e\n1,"[ 0.5 -1.\n  2. ]"\n2,"tensor([3., 4.25, 1000.], dtype=torch.float16)"',
+  'tuples.csv': 'n,e\n1,"(0.5, -1.0, 2.0)"\n2,"(3.0, 4.25, 1000.0)"',
+  'two separators.tsv': 'a\t0.5 -1.0 2.0\nb\t3.0 4.25 1000.0\n',
+  'nested.jsonl':
+    '{"span":[1],"data":{"embedding":[0.5,-1,2]}}\n{"span":[1],"data":{"embedding":"[3,4.25,1000]"}}',
   'arrays.jsonl': '\uFEFF[0.5,-1,2]\r\n\r\n[3,4.25,1000]',
   'objects.jsonl': '{"span":[1,2],"embedding":[0.5,-1,2]}\n{"embedding":[3,4.25,1000]}\n',
 };
@@ -50,6 +64,20 @@ const BAD: [name: string, content: string | Buffer, cause: string][] = [
   ['a.csv', '1;1,250\n2;3\n', "line 1, column 2 holds '1,250'"],
   ['a.csv', 'a,1,2\nb,3,4\nTotal,4,6\n', "line 3 looks like a spreadsheet's totals"],
   ['a.csv', '1,2\n3,1e99\n', 'line 2, value 2: 1e+99'],
+  ['a.csv', '0,1,2\n5,3,9\n', 'line 1 may be a heading or a vector: say --header'],
+  ['a.csv', '0.0,1.0,2.0,3.0\n.5,.5,.5,.5', 'line 1 may be a heading'],
+  ['a.csv', 'd0,d1\n1,\n', 'line 2, column 2 is empty'],
+  ['a.csv', 'x,y,z\n1,0.5,0.5,0.5\n', '3 headings for 4 columns'],
+  ['a.csv', 'year,d0,d1\n2020,0.5,0.5\n', "column 'year' may be a dimension"],
+  ['a.csv', '.1,.2,1\n.2,.3,0\n.4,.1,1\n.3,.3,2\n.5,.6,0', "column '3' may be a dimension"],
+  ['a.csv', '0,9,4\n1,3,3\n2,8,1\n3,0,0\n4,2,7', "column '1' may be a dimension"],
+  ['a.csv', 'n,text,x,y\n9,a,0.5,0.5\n', "column 'text' stands between"],
+  ['a.csv', 'n,embedding\n1,AAAAPwAAgL8=\n', "'AAAAPwAAgL8=' is not a finite number"],
+  ['a.csv', 'n,e\n1,[0.1 0.2 ... 0.8 0.9]\n', 'line 2 has "..." for most'],
+  ['a.csv', 'a,[0.5,1,2,3]\nb,[0.5,1,2,3]\n', "'[0.5'"],
+  ['a.csv', 'box,a,b,c,d\n"[1,2]",.1,.2,.3,.4\n', 'choose with --field or --columns'],
+  ['a.jsonl', '{"span":[1,2],"embedding":"AAAAPw=="}', "'AAAAPw==' under 'embedding'"],
+  ['a.parquet', 'not vectors', 'not a Parquet file'],
   ['a.jsonl', '[1,2]\n[3]\n', 'line 2 has 1 values, but line 1 has 2'],
   ['a.jsonl', '[1,2]\n[3,\n', 'line 2 is not JSON'],
   ['a.jsonl', '[1,null]\n', 'line 1, value 2: null'],
@@ -80,16 +108,73 @@ describe('files of vectors', () => {
   }
 
   it('names a missing file and an unknown format', async () => {
-    for (const name of ['no.fvecs', 'no.npy', 'no.hdf5', 'no.csv', 'no.jsonl']) {
+    for (const name of ['no.fvecs', 'no.npy', 'no.hdf5', 'no.parquet', 'no.csv', 'no.jsonl']) {
       await expectFailure(readVectorFile(join(folder, name)), 'FILE_NOT_FOUND', name);
     }
     await expectFailure(readVectorFile(saved('a.xlsx', '')), 'WRONG_FORMAT', 'a.xlsx', '.csv');
   });
 
   it('takes the field that is asked for', async () => {
-    const jsonl = await readVectorFile(saved('a.jsonl', '{"a":[1],"b":[2]}'), 'b');
-    const csv = await readVectorFile(saved('a.csv', 'a,b\n[1],[2]'), 'b');
+    const jsonl = await readVectorFile(saved('a.jsonl', '{"a":[1],"b":[2]}'), { field: 'b' });
+    const csv = await readVectorFile(saved('a.csv', 'a,b\n[1],[2]'), { field: 'b' });
     expect([...jsonl.base.values, ...csv.base.values]).to.deep.equal([2, 2]);
+  });
+
+  it('takes the columns and the heading that are asked for, and no flag in vain', async () => {
+    const path = saved('a.csv', '0,1,2\n5,3,9\n');
+    const read = async (choice: object) => [...(await readVectorFile(path, choice)).base.values];
+    expect(await read({ header: true })).to.deep.equal([5, 3, 9]);
+    expect(await read({ header: false, columns: ['2-3'] })).to.deep.equal([1, 2, 3, 9]);
+    await expectFailure(read({ header: true, columns: ['2-4'] }), 'DAMAGED_FILE', 'columns 1-3');
+    const options = {
+      file: saved('a.fvecs', FVECS),
+      queryCount: 1,
+      size: 1,
+      dimensions: 1,
+      seed: 0,
+    };
+    await expectFailure(loadSplit({ ...options, columns: ['1'] }), 'INVALID_ARGUMENT', '--columns');
+  });
+
+  it('reads Parquet with a column of lists, or a column for each dimension', async () => {
+    const { parquetWriteBuffer } = await import('hyparquet-writer');
+    const read = (columnData: any[], schema?: any[]) => {
+      const bytes = parquetWriteBuffer({ columnData, schema, rowGroupSize: 1 });
+      return readVectorFile(saved('a.parquet', Buffer.from(bytes)));
+    };
+    const schema = [
+      { name: 'root', num_children: 2 },
+      { name: 'tokens', type: 'INT32', repetition_type: 'REQUIRED' },
+      { name: 'e', converted_type: 'LIST', repetition_type: 'OPTIONAL', num_children: 1 },
+      { name: 'list', repetition_type: 'REPEATED', num_children: 1 },
+      { name: 'element', type: 'FLOAT', repetition_type: 'OPTIONAL' },
+    ];
+    const lists = (...data: unknown[]) =>
+      read(
+        [
+          { name: 'tokens', data: [7, 8] },
+          { name: 'e', data },
+        ],
+        schema,
+      );
+    const wide = [0, 1, 2].map((at) => ({
+      name: `${at}`,
+      data: [VALUES[at], VALUES[at + 3]],
+      type: 'DOUBLE',
+    }));
+    const base = { values: FLOATS, dimensions: 3 };
+    expect(await lists(VALUES.slice(0, 3), VALUES.slice(3))).to.deep.equal({ base });
+    expect(await read([{ name: 'id', data: [1n, 2n] }, ...wide])).to.deep.equal({ base });
+    await expectFailure(lists([1], null), 'DAMAGED_FILE', 'row 2, value 1: null');
+  });
+
+  it('reads float16 and the distance ip from HDF5, and names a plug-in that it lacks', async () => {
+    const fixture = (name: string) => readVectorFile(join(__dirname, '../fixtures/vectors', name));
+    expect(await fixture('float16-ip.h5')).to.deep.include({
+      base: { values: FLOATS, dimensions: 3 },
+      metric: 'ip',
+    });
+    await expectFailure(fixture('lzf.h5'), 'UNSUPPORTED', "'lzf'", 'gzip');
   });
 
   it('keeps bytes as bytes, across chunks', async () => {
@@ -114,7 +199,7 @@ describe('files of vectors', () => {
       metric: 'cosine',
     });
     await expectFailure(
-      readVectorFile(path, 'base'),
+      readVectorFile(path, { field: 'base' }),
       'DAMAGED_FILE',
       "no data set 'base'",
       'train',

@@ -3,15 +3,15 @@ import { pipeline } from 'node:stream';
 import type { Info } from 'csv-parse';
 import { show } from '../../core/validate';
 import type { Rows } from '../rows';
+import { NUMBER } from './cells';
+import type { Choice } from './choice';
 import { countNumbers, type CsvLayout, type CsvRow, findLayout } from './csv-layout';
 import { damaged } from './damaged';
-import { parseJson } from './json-lines';
 import { RowCollector } from './row-collector';
 
 // The comma comes after those that leave it free to be a decimal sign, and loses a tie to them.
 const DELIMITERS = ['\t', ';', '|', ',', ' '];
 const SAMPLE_ROWS = 50;
-const NUMBER = /^[-+]?(\d+(\.\d*)?|\.\d+)(e[-+]?\d+)?$/i;
 const TOTAL = /^(Totals?|TOTALS?|Sum|SUM|Grand Total):?$/;
 const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
@@ -66,11 +66,7 @@ function hasDecimalCommas(sample: readonly CsvRow[]): boolean {
   return sample.some(({ cells }) => cells.some(proves));
 }
 
-function readVector({ line, cells }: CsvRow, layout: CsvLayout, commas: boolean): unknown[] {
-  if (cells.length > layout.width) {
-    throw damaged(`line ${line} has ${cells.length} cells for ${layout.width} columns`);
-  }
-  if (layout.packed) return [parseJson(cells[layout.columns[0]] || '[]', line)].flat();
+function readVector({ line, cells }: CsvRow, layout: CsvLayout, commas: boolean): number[] {
   return layout.columns.map((column) => {
     const cell = cells[column] ?? '';
     const text = (commas ? cell.replace(',', '.') : cell).replace('−', '-');
@@ -80,19 +76,24 @@ function readVector({ line, cells }: CsvRow, layout: CsvLayout, commas: boolean)
   });
 }
 
-/** Reads a vector from each row: from its columns of numbers, or from the one headed `field`. */
-export async function readCsv(path: string, field?: string): Promise<Rows> {
+/** Reads a vector from each row: from its columns of numbers, or from its one column of lists. */
+export async function readCsv(path: string, choice: Choice): Promise<Rows> {
   const { delimiter, rows: sample } = await bestSample(path);
-  const layout = findLayout(sample, field);
+  const layout = findLayout(sample, choice);
   const commas = hasDecimalCommas(sample);
-  const heading = layout.heading?.join();
+  const heading = layout.headingRow?.join();
   const collector = new RowCollector();
   let last = sample[0];
   for await (const row of readRows(path, delimiter)) {
     // Files that were joined repeat their heading.
-    const repeatsHeading = row.cells[0] === layout.heading?.[0] && row.cells.join() === heading;
+    const repeatsHeading = row.cells[0] === layout.headingRow?.[0] && row.cells.join() === heading;
     if (row.line < layout.firstLine || repeatsHeading) continue;
-    collector.add(row.line, readVector(row, layout, commas));
+    const { line, cells } = row;
+    if (cells.length > layout.width) {
+      throw damaged(`line ${line} has ${cells.length} cells for ${layout.width} columns`);
+    }
+    if (layout.packed) collector.addText(line, cells[layout.columns[0]] ?? '');
+    else collector.add(line, readVector(row, layout, commas));
     last = row;
   }
   if (last.cells.some((cell) => TOTAL.test(cell))) {

@@ -3,13 +3,12 @@ import { createInterface } from 'node:readline';
 import { messageOf } from '../../core/errors';
 import { show } from '../../core/validate';
 import type { Rows } from '../rows';
+import { looksPacked } from './cells';
+import { type Choice, chooseField } from './choice';
 import { damaged } from './damaged';
 import { RowCollector } from './row-collector';
 
-/** The names under which vector stores and embedding services keep a vector. */
-export const VECTOR_NAME = /^(embeddings?|emb|vectors?|vec|values)$/i;
-
-export function parseJson(text: string, line: number): unknown {
+function parseJson(text: string, line: number): unknown {
   try {
     return JSON.parse(text);
   } catch (error) {
@@ -17,21 +16,31 @@ export function parseJson(text: string, line: number): unknown {
   }
 }
 
-function findField(record: object, line: number): string {
-  const arrays = Object.entries(record).filter(([, value]) => Array.isArray(value));
-  const named = arrays.filter(([name]) => VECTOR_NAME.test(name));
-  const numeric = arrays.filter(([, value]) => typeof (value as unknown[])[0] === 'number');
-  const fields = (named.length > 0 ? named : numeric).map(([name]) => name);
-  if (fields.length === 0) throw damaged(`line ${line} has no array of numbers`);
-  if (fields.length > 1) {
-    const names = fields.map(show).join(' and ');
-    throw damaged(`line ${line}: ${names} could each be the vector; choose one with --field`);
-  }
-  return fields[0];
+const DEEPEST_FIELD = 4;
+
+/** The fields of a record and of the objects in it, under names like `data.embedding`. */
+function fieldsOf(record: object, depth: number = 1): [string, unknown][] {
+  return Object.entries(record).flatMap(([name, value]): [string, unknown][] => {
+    const isObject = typeof value === 'object' && value !== null && !Array.isArray(value);
+    if (!isObject || depth === DEEPEST_FIELD) return [[name, value]];
+    return fieldsOf(value, depth + 1).map(([inner, item]) => [`${name}.${inner}`, item]);
+  });
+}
+
+function findField(fields: [string, unknown][], line: number): string {
+  const candidates = fields.map(([name, value]) => ({
+    name,
+    holdsLists: Array.isArray(value)
+      ? [value[0]].flat().some((first) => typeof first === 'number')
+      : typeof value === 'string' && looksPacked(value),
+  }));
+  const chosen = chooseField(candidates);
+  if (chosen === undefined) throw damaged(`line ${line} has no array of numbers`);
+  return fields[chosen][0];
 }
 
 /** Each line is an array of numbers, or an object with one under `field`. */
-export async function readJsonLines(path: string, field?: string): Promise<Rows> {
+export async function readJsonLines(path: string, { field }: Choice): Promise<Rows> {
   const input = createReadStream(path, 'utf8');
   const collector = new RowCollector();
   let line = 0;
@@ -44,8 +53,13 @@ export async function readJsonLines(path: string, field?: string): Promise<Rows>
       if (json.includes('\0')) throw damaged(`line ${line} is not UTF-8 text: save it as UTF-8`);
       let vector = parseJson(json, line);
       if (typeof vector === 'object' && vector !== null && !Array.isArray(vector)) {
-        field ??= findField(vector, line);
-        vector = (vector as Record<string, unknown>)[field];
+        const fields = fieldsOf(vector);
+        field ??= findField(fields, line);
+        vector = fields.find(([name]) => name === field)?.[1];
+      }
+      if (typeof vector === 'string' && looksPacked(vector)) {
+        collector.addText(line, vector);
+        continue;
       }
       if (!Array.isArray(vector)) {
         const where = field === undefined ? '' : ` under ${show(field)}`;

@@ -20,6 +20,8 @@ import { addReportFlag, noteReport } from '../report-flag';
 interface BenchFlags extends CommonFlags {
   queries?: string;
   field?: string;
+  columns?: string[];
+  header?: boolean;
   metric?: Metric;
   dtype?: Dtype;
   index?: string[];
@@ -34,7 +36,7 @@ interface BenchFlags extends CommonFlags {
 }
 
 const HELP = `
-Files: .fvecs, .bvecs, .npy, .hdf5 (as in ann-benchmarks), .csv, .tsv and .jsonl.
+Files: .fvecs, .bvecs, .npy, .parquet, .hdf5 (as in ann-benchmarks), .csv, .tsv and .jsonl.
 hnswlib-node, usearch and @zvec/zvec join the table if they are installed in the current project.
 
 Examples:
@@ -46,7 +48,16 @@ function list(text: string): string[] {
   return text.split(',').map((item) => item.trim());
 }
 
-async function runBench(file: string | undefined, flags: BenchFlags): Promise<void> {
+async function runBench(
+  file: string | undefined,
+  flags: BenchFlags,
+  command: Command,
+): Promise<void> {
+  const shaping = ['size', 'dimensions'].find(
+    (name) => command.getOptionValueSource(name) === 'cli',
+  );
+  if (file !== undefined && shaping)
+    throw usageError(`--${shaping} is for clustered data, not for a file`);
   const project = process.cwd();
   const installed = LIBRARY_NAMES.filter((name) => isInstalled(name, project));
   const names = flags.index?.map((name) => checkOneOf('--index', name, LIBRARY_NAMES)) ?? installed;
@@ -100,7 +111,14 @@ export function addBenchCommand(program: Command): void {
     .description('measure recall and speed of every index type on your vectors')
     .argument('[vectors]', 'a file of vectors (default: clustered data)')
     .option('--queries <file>', 'a file of queries (default: rows held out of the vectors)')
-    .option('--field <name>', 'the JSON field, CSV column or HDF5 data set that holds the vectors')
+    .option('--field <name>', 'the field, column or HDF5 data set that holds whole vectors')
+    .addOption(
+      new Option('--columns <a,b,...>', 'the columns that each hold a dimension, such as 2-385')
+        .argParser(list)
+        .conflicts('field'),
+    )
+    .option('--header', 'the first row of the table is a heading')
+    .option('--no-header', 'the table has no heading')
     .addOption(
       new Option('--metric <name>', "the distance (default: the file's, or l2)").choices(METRICS),
     )
