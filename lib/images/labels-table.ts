@@ -51,8 +51,6 @@ const NOT_LABELS =
 
 const ROBOFLOW_FILE = '_classes.csv';
 const ROBOFLOW_NO_CLASS = 'Unlabeled';
-const YES = /^(1(\.0+)?|true)$/i;
-const NO = /^(0(\.0+)?|false)$/i;
 
 /** Whether a path is named like a labels file. */
 export function isLabelsFile(path: string): boolean {
@@ -111,6 +109,12 @@ function otherColumns(heading: readonly string[], image: number): number[] {
   return [...heading.keys()].filter(isOther);
 }
 
+/** Whether a cell of a one-hot table is on, or `undefined` if it is neither on nor off. */
+function markOf(cell = ''): boolean | undefined {
+  if (/^(true|false)$/i.test(cell)) return cell.toLowerCase() === 'true';
+  return cell !== '' && [0, 1].includes(Number(cell)) ? Number(cell) === 1 : undefined;
+}
+
 function namedLabels(
   heading: readonly string[],
   body: readonly Row[],
@@ -119,11 +123,15 @@ function namedLabels(
 ): ReturnType<LabelFinder> {
   const named = columnsHeaded(heading, LABEL_HEADINGS);
   const others = otherColumns(heading, image);
-  const marks = body.map(({ cells }) => others.map((column) => cells[column] ?? ''));
-  const areMarks = body.length > 0 && marks.flat().every((cell) => YES.test(cell) || NO.test(cell));
-  if (areMarks && others.length > (isOneHot ? 0 : 1)) {
-    if (isOneHot || named.length === 0) return { label: others };
-    if (marks.every((row) => row.filter((cell) => YES.test(cell)).length === 1)) {
+  // A stray value in a column of marks is reported with its line, when the rows are read.
+  const marked = others.filter(
+    (column) =>
+      2 * body.filter(({ cells }) => markOf(cells[column]) !== undefined).length > body.length,
+  );
+  if (isOneHot && marked.length > 0) return { label: marked };
+  if (marked.length > 1 && marked.length === others.length) {
+    if (named.length === 0) return { label: marked };
+    if (body.every(({ cells }) => marked.filter((column) => markOf(cells[column])).length === 1)) {
       throw new Error(
         `"${heading[named[0]]}" could hold the labels, or ${quoted(others, heading)} could each be ` +
           `a class. Remove the other columns for the first, or name the file ${ROBOFLOW_FILE} for the second`,
@@ -210,8 +218,8 @@ function markedClass(
   columns: readonly number[],
   heading: readonly string[] = [],
 ): string | undefined {
-  const marked = columns.filter((column) => !NO.test(cells[column] ?? ''));
-  const odd = marked.find((column) => !YES.test(cells[column] ?? ''));
+  const marked = columns.filter((column) => markOf(cells[column]) !== false);
+  const odd = marked.find((column) => !markOf(cells[column]));
   if (odd !== undefined) {
     throw new Error(`line ${line} has "${cells[odd] ?? ''}" for "${heading[odd]}", not 0 or 1`);
   }

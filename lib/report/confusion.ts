@@ -20,6 +20,8 @@ const LONGEST_LABEL = 22;
 const CONFUSIONS_LISTED = 12;
 /** Smaller cells would leave no room for a label that can be read. */
 const SMALLEST_CELL = 11;
+/** A matrix of more classes scrolls: shrunk to fit the page, it could not be read. */
+const MOST_FITTED = 128;
 
 function filledCells({ confusion }: Confusion): Cell[] {
   return confusion.flatMap((counts, row) => {
@@ -114,7 +116,9 @@ export async function confusionView(matrix: Confusion): Promise<Html> {
   return html`<h3>Confusion matrix</h3>
     ${note('Each row shows where the images of one class went, in percent: blue is right, red is wrong. Point at a cell for its count.')}
     ${columns(
-      html`<div class="natural scroll matrix">${await heatMap(matrix)}</div>`,
+      html`<div class="natural scroll matrix ${labels.length > MOST_FITTED && 'huge'}">
+        ${await heatMap(matrix)}
+      </div>`,
       worst.length > 0
         ? html`<div class="mix-ups">${list}</div>`
         : html`<p>Every test image was classified correctly.</p>`,

@@ -3,7 +3,7 @@ import { Html } from './html';
 /** The style sheet of every report. It names system fonts only, so a page fetches nothing. */
 export const STYLE = new Html(`
 :root { --ink: #1c2430; --muted: #5b6675; --line: #dfe3e9; --paper: #f5f6f8; --accent: #2457c5;
-  --bad: #c2362b; color-scheme: light; }
+  --bad: #c2362b; --thumbnail: 72px; color-scheme: light; }
 * { box-sizing: border-box; }
 body { margin: 0; background: var(--paper); color: var(--ink);
   font: 15px/1.5 system-ui, -apple-system, 'Segoe UI', Roboto, 'Liberation Sans', sans-serif; }
@@ -30,9 +30,10 @@ table { width: 100%; border-collapse: collapse; font-variant-numeric: tabular-nu
 th, td { padding: 7px 10px; border-bottom: 1px solid var(--line); text-align: left; }
 th { color: var(--muted); font-size: 12.5px; font-weight: 600; vertical-align: bottom; }
 tbody tr:last-child td { border-bottom: 0; }
+.compact th { white-space: normal; }
 .compact td { padding-block: 2px; border: 0; }
 .shaded { display: block; padding: 2px 8px; border-radius: 3px; }
-.flags { display: block; min-width: 260px; color: var(--muted); font-size: 12px; }
+.flags { display: block; min-width: 200px; color: var(--muted); font-size: 12px; }
 .flags span { white-space: nowrap; }
 .number { text-align: right; white-space: nowrap; }
 .name { display: block; min-width: 90px; max-width: 220px; font-weight: 600; overflow-wrap: anywhere; }
@@ -54,14 +55,15 @@ figure { margin: 0; }
 .mix-ups { max-width: 640px; }
 .mix-ups td { padding-block: 4px; }
 .mix-ups .name { font-weight: 400; }
-.matrix svg { max-width: none; }
+.matrix.huge svg { max-width: none; }
 
 .gallery td { padding: 8px; vertical-align: top; }
 .gallery th { padding: 7px 8px; }
 .gallery td:first-child { min-width: 150px; }
 .thumbnails { display: flex; gap: 4px; }
-.thumbnails figure { width: 72px; flex: none; }
-.thumbnails img, .thumbnails .missing { display: block; width: 72px; height: 72px; object-fit: cover;
+.thumbnails figure { width: var(--thumbnail); flex: none; }
+.thumbnails img, .thumbnails .missing { display: block; width: var(--thumbnail);
+  height: var(--thumbnail); object-fit: cover;
   background: #e7ebf1; border-radius: 4px; }
 .votes-samples img { width: 96px; object-fit: contain; background: none; }
 .thumbnails figcaption { overflow: hidden; color: var(--bad); font-size: 11.5px;
@@ -78,6 +80,11 @@ figure { margin: 0; }
   border-radius: 4px; }
 .views figcaption { color: var(--muted); font-size: 12px; }
 .wrong { color: var(--bad); }
+@media (max-width: 1359px) {
+  :root { --thumbnail: 62px; }
+  th, td { padding-inline: 6px; }
+  .gallery th, .gallery td { padding-inline: 5px; }
+}
 @media (min-width: 1360px) {
   .gallery .scroll { overflow: visible; }
   .gallery th { position: sticky; top: 0; background: #fff; }

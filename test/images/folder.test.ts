@@ -256,6 +256,7 @@ describe('labels as data sets export them', () => {
       [{ 'a.csv': 'id,kind,colour\n0,x,y' }, '"kind" or "colour"'],
       [{ 'a.csv': 'file,bottle,tag\n0.png,1,0\n1.png,0,1' }, '"tag" could', '"bottle" and "tag"'],
       [{ '_classes.csv': 'filename,a,b\n0.png,1,1' }, 'line 2 marks "a" and "b"'],
+      [{ 'a.csv': 'file,a,b\n0.png,1e0,0\n1.png,0,NA\n2.png,0,1' }, 'line 3 has "NA" for "b"'],
       [{ 'a.jsonl': '{"file_name":"0.png","label":["a","b"]}' }, 'line 1', '["a","b"]'],
       [{ 'a.jsonl': '{"file_name":"0.png","label":0}\n{"file' }, 'line 2 is not JSON'],
     ] as const) {

@@ -20,7 +20,7 @@ export function useBrowser(): (file: string) => Promise<Page> {
   after(() => browser?.close());
 
   return async (file) => {
-    const page = await browser!.newPage({ offline: true, viewport: { width: 1280, height: 900 } });
+    const page = await browser!.newPage({ offline: true, viewport: { width: 1200, height: 900 } });
     const url = pathToFileURL(file).href;
     const surprises: string[] = [];
     page.on('request', (request) => request.url() !== url && surprises.push(request.url()));
@@ -31,6 +31,11 @@ export function useBrowser(): (file: string) => Promise<Page> {
     );
     expect({ surprises, broken }).to.deep.equal({ surprises: [], broken: 0 });
     expect(await page.locator('script, b, u').count(), 'markup from labels').to.equal(0);
+    const hidden = await page.evaluate(
+      `[...document.querySelectorAll('html, .scroll:not(.huge)')]
+        .filter((box) => box.scrollWidth > box.clientWidth).map((box) => box.innerText.slice(0, 60))`,
+    );
+    expect(hidden, 'columns out of view').to.eql([]);
     return page;
   };
 }

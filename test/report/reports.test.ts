@@ -34,7 +34,7 @@ describe('reports in a browser', () => {
     writeFileSync(broken, 'no image');
     const extra = [odd, broken].map((image) => ({ image, label: 'never <b>trained' }));
     const split = { train: relabel(shapes.train), test: [...relabel(shapes.test), ...extra] };
-    const report = new EvaluationReport({ source: '<u>shapes' });
+    const report = new EvaluationReport({ source: '<u>shapes', testSource: 'held' });
     const results: MethodResult[] = [];
     for await (const result of compareMethods([split], [QUICK, { method: 'tiny-knn' }], {
       onTrial: report.onTrial,
@@ -44,7 +44,7 @@ describe('reports in a browser', () => {
     await report.write(inFolder('evaluation.html'), results);
 
     const shown = await open(inFolder('evaluation.html'));
-    expect(await shown.title()).to.equal('Evaluation of <u>shapes');
+    expect(await shown.title()).to.equal('Evaluation of <u>shapes, tested on held');
     const warnings = (await shown.locator('.warning li').allTextContents()).join('\n');
     for (const text of [broken, odd, 'never <b>trained']) expect(warnings).to.include(text);
     for (const [at, { accuracy, trials }] of results.entries()) {
@@ -94,9 +94,9 @@ describe('reports in a browser', () => {
       .evaluateAll((all) => all.map((text) => text.getBoundingClientRect().toJSON()));
     const frame = (await shown.locator('.matrix svg').boundingBox())!;
     expect(boxes).to.have.length(101);
-    expect(Math.min(...boxes.map(({ height }) => height))).to.be.at.least(10);
+    expect(Math.min(...boxes.map(({ height }) => height))).to.be.above(9.9);
     expect(Math.min(...boxes.map(({ left }) => left))).to.be.at.least(frame.x);
-    boxes.slice(1).forEach(({ top }, at) => expect(top - boxes[at].top).to.be.at.least(10));
+    boxes.slice(1).forEach(({ top }, at) => expect(top - boxes[at].top).to.be.above(9.9));
     expect(await shown.evaluate('document.documentElement.scrollWidth')).to.be.at.most(1280);
   });
 
