@@ -6,6 +6,7 @@ import { platformName } from '../lib/native/load';
 import { buildAddon, ROOT, run } from './run';
 
 run(process.execPath, [require.resolve('typescript/bin/tsc')]);
+run(process.execPath, [require.resolve('tsx/cli'), 'scripts/bundle-plot.ts']);
 
 // npm copies only the package's files out of a git clone, and build/ is not among them.
 const local = join(ROOT, 'prebuilds', 'local');
