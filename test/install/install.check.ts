@@ -1,6 +1,7 @@
 // Installs the package as users do. It needs the npm registry and takes minutes, so it has a command
 // of its own: `npm run test:install`. NBNN_TARBALL names a tarball to test in place of a new one.
-import { readFileSync, renameSync, rmSync, statSync } from 'node:fs';
+import { copyFileSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { expect } from 'chai';
@@ -8,6 +9,9 @@ import { buildSync } from 'esbuild';
 import { Project, ROOT, shell } from './project';
 
 const INSTALL = 'npm install --no-audit --no-fund --prefer-offline';
+const TSC =
+  `node "${require.resolve('typescript/bin/tsc')}" --strict --target es2022 --types node ` +
+  `--typeRoots "${join(ROOT, 'node_modules', '@types')}"`;
 const SEARCHED = 'far 1';
 
 function itWorks(project: () => Project): void {
@@ -22,28 +26,28 @@ function itWorks(project: () => Project): void {
   });
 
   it('compiles and runs under strict TypeScript', () => {
-    const types = join(ROOT, 'node_modules', '@types');
-    project().run(
-      `node "${require.resolve('typescript/bin/tsc')}" typed.mts --strict --module nodenext ` +
-        `--exactOptionalPropertyTypes --target es2022 --types node --typeRoots "${types}"`,
-    );
+    project().run(`${TSC} typed.mts --module nodenext --exactOptionalPropertyTypes`);
     const output = project().runWithoutCompiler('node typed.mjs');
     expect(output.split('\n')).to.deep.equal(['far INVALID_ARGUMENT', 'upright true']);
   });
 }
 
+let packed: string | undefined;
+function tarball(): string {
+  if (process.env.NBNN_TARBALL) return resolve(process.env.NBNN_TARBALL);
+  const pack = () => shell(`npm pack --pack-destination "${tmpdir()}"`, ROOT).split('\n');
+  return (packed ??= join(tmpdir(), pack().at(-1)!));
+}
+after(() => packed && rmSync(packed));
+
 describe('installed from the tarball', function () {
   this.timeout(0);
   let project: Project;
-  let tarball: string;
   let installed: string;
 
   before(() => {
     project = new Project();
-    const pack = () => shell(`npm pack --pack-destination "${project.folder}"`, ROOT).split('\n');
-    const given = process.env.NBNN_TARBALL;
-    tarball = given ? resolve(given) : join(project.folder, pack().at(-1)!);
-    project.runWithoutCompiler(`${INSTALL} --ignore-scripts "${tarball}"`);
+    project.runWithoutCompiler(`${INSTALL} --ignore-scripts "${tarball()}"`);
     installed = join(project.folder, 'node_modules', 'nbnn');
   });
   after(() => rmSync(project.folder, { recursive: true }));
@@ -51,7 +55,7 @@ describe('installed from the tarball', function () {
   itWorks(() => project);
 
   it('is at most 10 MB, and neither it nor a dependency has an install script', () => {
-    expect(statSync(tarball).size).to.be.at.most(10e6);
+    expect(statSync(tarball()).size).to.be.at.most(10e6);
     const lock = JSON.parse(readFileSync(join(project.folder, 'package-lock.json'), 'utf8'));
     const packages = Object.entries<{ hasInstallScript?: boolean }>(lock.packages);
     expect(packages.filter(([, { hasInstallScript }]) => hasInstallScript)).to.be.empty;
@@ -63,9 +67,14 @@ describe('installed from the tarball', function () {
     expect(new Set(Array.from(loaded, ([, name]) => name))).to.have.keys('nbnn', 'detect-libc');
   });
 
+  it('names the command that installs the reader of HDF5', () => {
+    copyFileSync(join(ROOT, 'test/fixtures/vectors/lzf.h5'), join(project.folder, 'a.h5'));
+    expect(() => project.run('npx --no nbnn bench a.h5')).to.throw('npm install h5wasm');
+  });
+
   it('passes publint and attw', () => {
-    shell(`npx --no -- publint run "${tarball}" --strict`, ROOT);
-    shell(`npx --no -- attw "${tarball}"`, ROOT);
+    shell(`npx --no -- publint run "${tarball()}" --strict`, ROOT);
+    shell(`npx --no -- attw "${tarball()}"`, ROOT);
   });
 
   it('runs in a bundle beside the package, and says what a bundle without it needs', () => {
@@ -94,6 +103,59 @@ describe('installed from the tarball', function () {
     expect(message).to.match(/^ADDON_UNAVAILABLE nbnn has no native addon for /);
     project.run(message.split('\n').at(-1)!);
     expect(project.run('node search.cjs')).to.equal(SEARCHED);
+  });
+});
+
+describe('the tarball inside other programs', function () {
+  this.timeout(0);
+  let project: Project;
+
+  before(() => {
+    project = new Project();
+    // Without the flag, @langchain/community brings a browser and two SDKs.
+    const install = `${INSTALL} --ignore-scripts --legacy-peer-deps`;
+    const hosts = 'jest@30 vitest@3 @langchain/core@1 @langchain/community@1';
+    project.run(`${install} --package-lock-only "${tarball()}" ${hosts}`);
+    rmSync(join(project.folder, 'package-lock.json'));
+    const { dependencies } = JSON.parse(readFileSync(join(project.folder, 'package.json'), 'utf8'));
+    // As docs/hnswlib.md has it. An install from nothing is the one that needs the override.
+    const manifest = {
+      dependencies: { ...dependencies, 'hnswlib-node': 'file:node_modules/nbnn/hnswlib-node' },
+      overrides: { 'hnswlib-node': '$hnswlib-node' },
+    };
+    writeFileSync(join(project.folder, 'package.json'), JSON.stringify(manifest));
+    project.run(install);
+  });
+  after(() => rmSync(project.folder, { recursive: true }));
+
+  it("does both jobs under Jest's defaults", () => {
+    expect(project.run('npx --no jest hosted/jest 2>&1')).to.match(/Tests: +4 passed, 4 total/);
+  });
+
+  it("does both jobs under Vitest's defaults", () => {
+    expect(project.run('npx --no vitest run hosted/vitest')).to.match(/Tests.*4 passed/);
+  });
+
+  it("leaves the host's sharp as it was, and reads a replaced file anew", () => {
+    expect(project.run('node hosted/sharp.mjs')).to.equal('77,7,70,3 true');
+  });
+
+  for (const kind of ['m', 'c']) {
+    it(`binds to the caller's own LangChain in a .${kind}ts file`, () => {
+      const source = `hosted/langchain.${kind}ts`;
+      copyFileSync(join(project.folder, 'hosted/langchain.ts'), join(project.folder, source));
+      project.run(`${TSC} ${source} --module nodenext --skipLibCheck`);
+      expect(project.run(`node hosted/langchain.${kind}js`)).to.equal('bb true true true');
+    });
+  }
+
+  it('type-checks with LangChain as a bundler resolves it', () => {
+    const flags = '--module esnext --moduleResolution bundler --skipLibCheck --noEmit';
+    expect(project.run(`${TSC} hosted/langchain.ts ${flags}`)).to.equal('');
+  });
+
+  it("stands in for hnswlib-node under LangChain's HNSWLib", () => {
+    expect(project.run('node hosted/hnswlib.mjs')).to.equal('bb bc true');
   });
 });
 

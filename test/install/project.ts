@@ -15,7 +15,13 @@ const USER_ENV = Object.fromEntries(
 );
 
 export function shell(command: string, cwd: string, env = USER_ENV): string {
-  return execSync(command, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
+  try {
+    return execSync(command, { cwd, env, encoding: 'utf8', stdio: 'pipe' }).trim();
+  } catch (error: any) {
+    // tsc and the test runners explain themselves on standard output.
+    error.message += error.stdout;
+    throw error;
+  }
 }
 
 // A user's project outside the checkout, with a few programs and a folder of photos.

@@ -1,0 +1,2 @@
+export * from 'nbnn/hnswlib';
+export { default } from 'nbnn/hnswlib';

@@ -1,0 +1,1 @@
+require('./both-jobs.cjs')({ test, expect }, require('nbnn'));
