@@ -66,7 +66,7 @@ const BAD: [name: string, content: string | Buffer, cause: string][] = [
   ['a.csv', '1,2\n3,1e99\n', 'line 2, value 2: 1e+99'],
   ['a.csv', '0,1,2\n5,3,9\n', 'line 1 may be a heading or a vector: say --header'],
   ['a.csv', '0.0,1.0,2.0,3.0\n.5,.5,.5,.5', 'line 1 may be a heading'],
-  ['a.csv', 'd0,d1\n1,\n', 'line 2, column 2 is empty'],
+  ['a.csv', 'd0,d1,d2\n1,2,\n', 'line 2, column 3 is empty'],
   ['a.csv', 'x,y,z\n1,0.5,0.5,0.5\n', '3 headings for 4 columns'],
   ['a.csv', 'year,d0,d1\n2020,0.5,0.5\n', "column 'year' may be a dimension"],
   ['a.csv', '.1,.2,1\n.2,.3,0\n.4,.1,1\n.3,.3,2\n.5,.6,0', "column '3' may be a dimension"],

@@ -1,2 +1,0 @@
-export * from 'nbnn/hnswlib';
-export { default } from 'nbnn/hnswlib';
