@@ -1,11 +1,12 @@
-import type { Entry } from './training-set';
+import type { TrainingImage } from './training-images';
 
 /** A message for each new image whose picture already has another label, in `known` or before it. */
 export function labelConflicts(
-  entries: readonly Entry[],
-  known: ReadonlyMap<string, string>,
+  entries: readonly TrainingImage[],
+  learned: readonly TrainingImage[] = [],
 ): string[] {
-  const firsts = new Map<string, Entry>();
+  const known = new Map(learned.map(({ fingerprint, label }) => [fingerprint, label]));
+  const firsts = new Map<string, TrainingImage>();
   return entries.flatMap((entry) => {
     const first = firsts.get(entry.fingerprint) ?? entry;
     firsts.set(entry.fingerprint, first);

@@ -1,3 +1,4 @@
+export { type Audit, audit, type AuditOptions, type Suspect } from './audit';
 export type { FeatureExtractor, Features } from './features';
 export {
   type Explanation,
@@ -5,14 +6,16 @@ export {
   loadModel,
   Model,
   type QuerySettings,
+  type SimilarImage,
 } from './model';
 export type { LoadModelOptions } from './model-file';
-export { mergeBallots, mergeNeighbours } from './nbnn/shards';
-export { type Ballot, decide, type Neighbours } from './nbnn/vote';
+export { mergeClassStatistics, mergeNeighbours } from './nbnn/shards';
+export { type ClassStatistics, decide, type Neighbours } from './nbnn/vote';
 export type { Prediction, Score } from './prediction';
 export type { CallOptions, Progress } from './run';
 export type { Settings } from './settings';
 export { train, type TrainOptions } from './train';
+export type { LabelledImage } from './training-images';
 export type { Skipped } from './training-set';
 export type { Shard } from './types';
 export { Workspace, type WorkspaceOptions } from './workspace';

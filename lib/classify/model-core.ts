@@ -1,8 +1,12 @@
 import { NbnnError } from '../core/errors';
 import { Queue } from '../core/queue';
+import type { Calibration } from './calibration';
 import type { FeatureExtractor } from './features';
+import { calibrateOnHeldOut } from './hold-out';
+import type { Run } from './run';
 import type { Settings } from './settings';
-import type { Entry, Skipped } from './training-set';
+import type { TrainingImages } from './training-images';
+import type { Skipped } from './training-set';
 import type { Classifier, Method } from './types';
 
 /** What a model is made of. */
@@ -11,6 +15,9 @@ export interface ModelParts {
   readonly classifier: Classifier;
   readonly settings: Settings;
   labels: readonly string[];
+  images: TrainingImages;
+  /** A model that release 0.1.0 trained has none, and no names for its images. */
+  calibration: Calibration | undefined;
   readonly features: FeatureExtractor | undefined;
   readonly featureDimensions: number | undefined;
   readonly threads: number | undefined;
@@ -18,35 +25,57 @@ export interface ModelParts {
 
 /** The state that a model and its views share, and the order in which they may use it. */
 export class ModelCore {
-  /** The label of each training picture, by its fingerprint. */
-  readonly seen = new Map<string, string>();
   skipped: readonly Skipped[] = [];
-  /** Keeps calls of `add`, `removeClass` and `save` in the order made. */
+  /** Keeps changes and saves in the order made. */
   readonly changes = new Queue();
   readonly #gate = new Queue();
   readonly #running = new Set<Promise<unknown>>();
   #disposed = false;
+  #unsettled: boolean;
 
-  constructor(readonly parts: ModelParts) {}
-
-  /** Notes which images were learned, and which were not. */
-  record(used: readonly Entry[], skipped: readonly Skipped[]): void {
-    for (const { fingerprint, label } of used) this.seen.set(fingerprint, label);
-    this.skipped = [...this.skipped, ...skipped.toSorted((a, b) => a.index - b.index)];
+  constructor(readonly parts: ModelParts) {
+    this.#unsettled = parts.classifier.unsettled ?? false;
   }
 
-  /** Runs `task` beside other reads, but never during a write. */
-  async read<T>(task: () => Promise<T>): Promise<T> {
-    const { result } = await this.#gate.run(() => ({ result: this.#start(task) }));
+  /** The calibration, unless changes have outdated it. It is never outdated inside `read`. */
+  get calibration(): Calibration | undefined {
+    return this.#unsettled ? undefined : this.parts.calibration;
+  }
+
+  /** Runs `task` beside other reads, but never during a write. The first after a change settles it. */
+  async read<T>(run: Run, task: () => Promise<T>): Promise<T> {
+    const { result } = await this.#gate.run(async () => {
+      if (this.#unsettled) await this.#start(() => this.#settle(run));
+      return { result: this.#start(task) };
+    });
     return result;
   }
 
-  /** Runs `task` alone. */
+  /** Runs `task` alone. It calls `changed` once it has changed the classifier. */
   write<T>(task: () => Promise<T>): Promise<T> {
     return this.#gate.run(async () => {
       await Promise.allSettled(this.#running);
       return this.#start(task);
     });
+  }
+
+  /** Notes the classes and images that the classifier now has. */
+  changed(labels: readonly string[], images: TrainingImages): void {
+    this.parts.labels = labels;
+    this.parts.images = images;
+    this.#unsettled = true;
+  }
+
+  async #settle(run: Run): Promise<void> {
+    const { classifier, labels, images, calibration } = this.parts;
+    await classifier.settle?.(run);
+    if (calibration) {
+      // A shard can only lose a class, which leaves its calibration on the low side.
+      this.parts.calibration = classifier.isPart
+        ? { ...calibration, untested: [] }
+        : await calibrateOnHeldOut({ classifier, labels, images: images.all }, run);
+    }
+    this.#unsettled = false;
   }
 
   #start<T>(task: () => Promise<T>): Promise<T> {

@@ -15,6 +15,7 @@ import {
   releaseContents,
   saveContainer,
 } from '../storage';
+import { type Calibration, checkCalibration } from './calibration';
 import {
   checkFeatures,
   checkSameFeatures,
@@ -24,8 +25,10 @@ import {
 import { methodNamed } from './methods';
 import { ModelCore } from './model-core';
 import { checkSettings, SETTING_NAMES, type Settings } from './settings';
+import { THUMBNAIL_BYTES } from './thumbnail';
+import { type TrainingImage, TrainingImages } from './training-images';
 import { checkLabel, MAX_CLASSES } from './training-set';
-import type { StoredModel } from './types';
+import type { Classifier, StoredModel } from './types';
 
 const FINGERPRINT_BYTES = 8;
 
@@ -45,6 +48,9 @@ interface Meta {
   settings: Settings;
   labels: readonly string[];
   features?: { name: string; dimensions: number };
+  /** The names of the training images. Files of release 0.1.0 have neither these nor a calibration. */
+  images?: string[];
+  calibration?: Calibration;
   state: unknown;
   indexes: Record<string, unknown>;
 }
@@ -56,20 +62,27 @@ export async function writeModel(
   settings: Settings,
   signal?: AbortSignal,
 ): Promise<void> {
-  const { classifier, labels, features, featureDimensions = 0 } = core.parts;
+  const { classifier, labels, calibration, features, featureDimensions = 0 } = core.parts;
+  const images = core.parts.images.all;
   const { state, arrays = {}, indexes = {} } = classifier.save();
   const meta: Meta = {
     settings,
     labels,
     features: features && { name: features.name, dimensions: featureDimensions },
+    images: calibration && images.map(({ name }) => name),
+    calibration,
     state,
     indexes: {},
   };
   const numbers = new Map(labels.map((label, number) => [label, number]));
   const sections: Contents['sections'] = {
-    fingerprints: Buffer.from([...core.seen.keys()].join(''), 'hex'),
-    'fingerprint-classes': Uint32Array.from(core.seen.values(), (label) => numbers.get(label) ?? 0),
+    fingerprints: Buffer.from(images.map(({ fingerprint }) => fingerprint).join(''), 'hex'),
+    'fingerprint-classes': Uint32Array.from(images, ({ label }) => numbers.get(label) ?? 0),
   };
+  // Only a change needs them, to calibrate again.
+  if (calibration && classifier.add) {
+    sections.thumbnails = Buffer.concat(images.map(({ thumbnail }) => new Uint8Array(thumbnail)));
+  }
   for (const [name, values] of Object.entries(arrays)) sections[`arrays/${name}`] = values;
   try {
     for (const [name, index] of Object.entries(indexes)) {
@@ -99,24 +112,28 @@ export async function readModel(path: string, options: LoadModelOptions): Promis
     checkSameFeatures(path, meta.features?.name, features);
     const { settings, labels } = meta;
     const method = methodNamed(settings.method);
-    const stored = storedModel(container, meta, threads, opened);
+    const classes = container.array('fingerprint-classes', Uint32Array, meta.images?.length);
+    if (classes.some((number) => number >= labels.length)) {
+      throw container.damaged('an image has no class');
+    }
+    const stored = storedModel(container, meta, classes, threads, opened);
     const classifier = await (async () => method.load(stored))().catch((error: unknown) =>
       container.interpret(() => {
         throw error;
       }),
     );
     const { featureDimensions } = stored;
-    const core = new ModelCore({
+    return new ModelCore({
       method,
       classifier,
       settings: { ...settings, ...classifier.settings },
       labels,
+      images: new TrainingImages(readImages(container, meta, classes, classifier)),
+      calibration: meta.calibration,
       features,
       featureDimensions,
       threads,
     });
-    readFingerprints(container, core);
-    return core;
   } catch (error) {
     for (const index of opened) index.dispose();
     throw error;
@@ -130,6 +147,8 @@ function checkMeta(value: unknown): Meta {
     'settings',
     'labels',
     'features',
+    'images',
+    'calibration',
     'state',
     'indexes',
   ]);
@@ -145,12 +164,19 @@ function checkMeta(value: unknown): Meta {
     }
     checkInteger('the dimensions of features', meta.features.dimensions, 1, MAX_FEATURE_DIMENSIONS);
   }
-  return { ...meta, settings, labels };
+  if (meta.images === undefined && meta.calibration === undefined)
+    return { ...meta, settings, labels };
+  if (!Array.isArray(meta.images) || meta.images.some((name) => typeof name !== 'string')) {
+    throw invalid('images', 'an array of names', meta.images);
+  }
+  const calibration = checkCalibration(meta.calibration as Calibration, labels.length);
+  return { ...meta, settings, labels, calibration };
 }
 
 function storedModel(
   container: Container,
   meta: Meta,
+  classes: Uint32Array,
   threads: number,
   opened: VectorIndex<number>[],
 ): StoredModel {
@@ -159,6 +185,7 @@ function storedModel(
     settings: meta.settings,
     featureDimensions: meta.features?.dimensions,
     state: meta.state,
+    imageClasses: meta.images && classes,
     array(name, type, length) {
       const values = container.array(`arrays/${name}`, type, length);
       for (let i = 0; i < values.length; i++) {
@@ -179,14 +206,23 @@ function storedModel(
   };
 }
 
-function readFingerprints(container: Container, { parts, seen }: ModelCore): void {
-  const classes = container.array('fingerprint-classes', Uint32Array);
-  const bytes = Buffer.from(
+function readImages(
+  container: Container,
+  { images: names, labels }: Meta,
+  classes: Uint32Array,
+  classifier: Classifier,
+): TrainingImage[] {
+  const fingerprints = Buffer.from(
     container.array('fingerprints', Uint8Array, FINGERPRINT_BYTES * classes.length).buffer,
   );
-  classes.forEach((classNumber, i) => {
-    if (classNumber >= parts.labels.length) throw container.damaged('an image has no class');
-    const start = i * FINGERPRINT_BYTES;
-    seen.set(bytes.toString('hex', start, start + FINGERPRINT_BYTES), parts.labels[classNumber]);
-  });
+  const thumbnails =
+    names && classifier.add
+      ? container.array('thumbnails', Int8Array, THUMBNAIL_BYTES * classes.length)
+      : new Int8Array();
+  return Array.from(classes, (classNumber, i) => ({
+    name: names?.[i] ?? '',
+    label: labels[classNumber],
+    fingerprint: fingerprints.toString('hex', i * FINGERPRINT_BYTES, (i + 1) * FINGERPRINT_BYTES),
+    thumbnail: thumbnails.subarray(i * THUMBNAIL_BYTES, (i + 1) * THUMBNAIL_BYTES),
+  }));
 }

@@ -1,5 +1,5 @@
 import { NbnnError } from '../core/errors';
-import { checkOneOf, checkOptions, checkPath } from '../core/validate';
+import { checkInteger, checkOneOf, checkOptions, checkPath } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
 import { type Example, imageName, type ImageSource } from '../images/types';
 import { batchesOf, collect } from './batches';
@@ -7,11 +7,12 @@ import { labelConflicts } from './conflicts';
 import { decodingFor } from './methods';
 import type { ModelCore } from './model-core';
 import { readModel, type LoadModelOptions, writeModel } from './model-file';
-import type { Ballot, Neighbours } from './nbnn/vote';
-import { noDescriptors, type Picture } from './picture';
+import type { ClassStatistics, Neighbours } from './nbnn/vote';
+import { noDescriptors, type Picture, readPicture } from './picture';
 import { type Prediction, rank, unusable } from './prediction';
 import { CALL_OPTION_NAMES, type CallOptions, Run } from './run';
 import { checkSettings, QUERY_SETTING_NAMES, type Settings } from './settings';
+import { type LabelledImage, remembered, TrainingImages } from './training-images';
 import {
   type AnyIterable,
   checkIterable,
@@ -26,7 +27,12 @@ import type { Classifier, Votes } from './types';
 /** The settings that a trained model can change. */
 export type QuerySettings = Pick<Settings, 'queryStep' | 'k' | 'checks' | 'knnK' | 'weighted'>;
 
-/** Which parts of an image voted for a class. */
+/** A training image, and how unlike a query it is. Distances compare within one model. */
+export interface SimilarImage extends LabelledImage {
+  distance: number;
+}
+
+/** Which parts of an image voted for a class or, in a model of one class, are unusual. */
 export interface Explanation extends Votes {
   label: string;
 }
@@ -40,7 +46,8 @@ interface Decoded {
   picture: Picture | NbnnError;
 }
 
-type Ability = 'add' | 'removeClass' | 'explain' | 'neighbours' | 'ballot';
+type Ability =
+  'add' | 'remove' | 'removeClass' | 'similar' | 'explain' | 'neighbours' | 'classStatistics';
 
 /** A trained image classifier, from {@link train} or {@link loadModel}. */
 export class Model {
@@ -65,6 +72,12 @@ export class Model {
   /** The classes. */
   get labels(): string[] {
     return [...this.#core.parts.labels];
+  }
+
+  /** The training images. A model that release 0.1.0 trained does not know them, and has none. */
+  get images(): LabelledImage[] {
+    const { images, calibration } = this.#core.parts;
+    return calibration ? images.all.map((_, image) => images.at(image)) : [];
   }
 
   /** The images that `train` and `add` could not use, and why. Model files do not keep them. */
@@ -98,17 +111,37 @@ export class Model {
     options: CallOptions = {},
   ): AsyncGenerator<Prediction> {
     const run = this.#run(options);
-    const { parts, seen } = this.#core;
+    const { parts } = this.#core;
     yield* this.#process(images, run, unusable, async (pictures) => {
-      const scores = await parts.classifier.score(pictures, this.settings, run);
-      return scores.map((ofImage, i) => {
-        const known = seen.has(pictures[i].fingerprint) && { inTraining: true as const };
-        return ofImage && { ...rank(ofImage, parts.labels), ...known };
+      const assessments = await parts.classifier.score(pictures, this.settings, run);
+      return assessments.map((assessment, i) => {
+        const known = this.#holds(pictures[i]) && { inTraining: true as const };
+        return assessment && { ...rank(assessment, parts.labels, parts.calibration), ...known };
       });
     });
   }
 
-  /** How each descriptor of an image voted for a class (default: the predicted one). */
+  /** The `k` training images that are most like an image, the nearest first. */
+  async similar(
+    image: ImageSource,
+    k: number = 10,
+    options: CallOptions = {},
+  ): Promise<SimilarImage[]> {
+    const classifier = this.#able('similar');
+    this.#requireImages('similar');
+    checkInteger('k', k, 1);
+    const run = this.#run(options);
+    const picture = await this.#picture(image, run);
+    return this.#core.read(run, async () => {
+      const { images } = this.#core.parts;
+      const most = Math.min(k, images.all.length);
+      const found = await classifier.similar(picture, most, this.settings, run);
+      if (!found) throw noDescriptors(imageName(image));
+      return found.map((near) => ({ ...images.at(near.image), distance: near.distance }));
+    });
+  }
+
+  /** How each descriptor of an image voted for a class (default: the predicted one). With one class, how unusual each is. */
   async explain(
     image: ImageSource,
     label?: string,
@@ -116,9 +149,8 @@ export class Model {
   ): Promise<Explanation> {
     const classifier = this.#able('explain');
     const run = this.#run(options);
-    const picture = await run.picture(image, this.#decoding);
-    if (picture instanceof NbnnError) throw picture;
-    return this.#core.read(async () => {
+    const picture = await this.#picture(image, run);
+    return this.#core.read(run, async () => {
       const asked = label === undefined ? undefined : this.#classOf(label);
       const found = await classifier.explain(picture, asked, this.settings, run);
       if (!found) throw noDescriptors(imageName(image));
@@ -127,7 +159,7 @@ export class Model {
     });
   }
 
-  /** The first half of Local NBNN: the search. `decide` is the second, with {@link ballot}. */
+  /** The first half of Local NBNN: the search. `decide` is the second, with {@link classStatistics}. */
   async neighbours(
     images: AnyIterable<ImageSource>,
     options: CallOptions = {},
@@ -136,15 +168,15 @@ export class Model {
     const run = this.#run(options);
     const search = async (pictures: Picture[]): Promise<(ImageNeighbours | undefined)[]> =>
       (await classifier.neighbours(pictures, this.settings, run)).map(
-        (neighbours, i) =>
-          neighbours && { neighbours, inTraining: this.#core.seen.has(pictures[i].fingerprint) },
+        (neighbours, i) => neighbours && { neighbours, inTraining: this.#holds(pictures[i]) },
       );
     return collect(this.#process(images, run, (error) => ({ error }), search));
   }
 
   /** All that the vote of Local NBNN needs besides the neighbours, as plain data. */
-  ballot(): Ballot {
-    return { labels: this.labels, ...this.#able('ballot').ballot() };
+  classStatistics(): ClassStatistics {
+    const { calibration } = this.#core;
+    return { labels: this.labels, ...this.#able('classStatistics').classStatistics(), calibration };
   }
 
   /** Learns more images, of known or new classes, without retraining. All or nothing. */
@@ -156,11 +188,49 @@ export class Model {
       const { entries, skipped } = await readExamples(examples, this.#decoding, run);
       const set = new TrainingSet(entries, run, core.parts.labels);
       await core.write(async () => {
-        core.parts.labels = await classifier.add(set, run);
-        const conflicts = labelConflicts(set.used, core.seen);
-        core.record(set.used, [...skipped, ...set.skipped]);
+        const labels = await classifier.add(set, run);
+        const added = set.used.map(remembered);
+        const conflicts = labelConflicts(added, core.parts.images.all);
+        if (added.length > 0)
+          core.changed(labels, new TrainingImages([...core.parts.images.all, ...added]));
+        const lost = [...skipped, ...set.skipped].sort((a, b) => a.index - b.index);
+        core.skipped = [...core.skipped, ...lost];
         conflicts.forEach((message) => run.warn(message));
       });
+    }, run.signal);
+  }
+
+  /**
+   * Forgets training images, given by their names in {@link images} or by their content, and resolves
+   * to how many. A class goes with its last image. If the model lacks one of them, it forgets none.
+   */
+  async remove(images: AnyIterable<ImageSource>, options: CallOptions = {}): Promise<number> {
+    const classifier = this.#able('remove', 'removeClass');
+    this.#requireImages('remove');
+    checkIterable('images', images);
+    const run = this.#run(options);
+    const core = this.#core;
+    return core.changes.run(async () => {
+      const found = await collect(run.map(images, (image) => this.#numbersOf(image, run)));
+      const gone = new Set(found.flat().sort((a, b) => a - b));
+      const kept = core.parts.images.all.filter((_, image) => !gone.has(image));
+      if (kept.length === 0) {
+        throw new NbnnError('INVALID_ARGUMENT', 'Cannot remove every image: a model needs one');
+      }
+      if (gone.size === 0) return 0;
+      await core.write(async () => {
+        const { labels } = core.parts;
+        const left = new Set(kept.map(({ label }) => label));
+        await classifier.remove([...gone]);
+        for (let number = labels.length - 1; number >= 0; number--) {
+          if (!left.has(labels[number])) await classifier.removeClass(number);
+        }
+        core.changed(
+          labels.filter((label) => left.has(label)),
+          new TrainingImages(kept),
+        );
+      });
+      return gone.size;
     }, run.signal);
   }
 
@@ -169,28 +239,26 @@ export class Model {
     const classifier = this.#able('removeClass');
     const core = this.#core;
     const remove = async (): Promise<void> => {
-      const { labels } = core.parts;
+      const { labels, images } = core.parts;
       const classNumber = this.#classOf(label);
       if (labels.length === 1) {
         throw new NbnnError('INVALID_ARGUMENT', `Cannot remove "${label}": it is the only class`);
       }
       await classifier.removeClass(classNumber);
-      core.parts.labels = labels.toSpliced(classNumber, 1);
-      for (const [fingerprint, itsLabel] of core.seen) {
-        if (itsLabel === labels[classNumber]) core.seen.delete(fingerprint);
-      }
+      const kept = images.all.filter((image) => image.label !== labels[classNumber]);
+      core.changed(labels.toSpliced(classNumber, 1), new TrainingImages(kept));
     };
     await core.changes.run(() => core.write(remove));
   }
 
   /** Writes one file with all that prediction needs. A crash leaves the old file or the new one. */
-  async save(path: string, options: Pick<CallOptions, 'signal'> = {}): Promise<void> {
+  async save(path: string, options: CallOptions = {}): Promise<void> {
     checkPath('path', path);
-    const { signal } = this.#run(options);
+    const run = this.#run(options);
     const core = this.#core;
     await core.changes.run(
-      () => core.read(() => writeModel(path, core, this.settings, signal)),
-      signal,
+      () => core.read(run, () => writeModel(path, core, this.settings, run.signal)),
+      run.signal,
     );
   }
 
@@ -211,13 +279,47 @@ export class Model {
     return new Run({ ...options, features, featureDimensions, threads, rereads });
   }
 
-  #able<Name extends Ability>(ability: Name): Pick<Required<Classifier>, Name> {
+  #able<Name extends Ability>(...abilities: Name[]): Pick<Required<Classifier>, Name> {
     this.#core.checkOpen();
     const { classifier } = this.#core.parts;
-    if (classifier[ability]) return classifier as Required<Classifier>;
+    const ability = abilities.find((name) => !classifier[name]);
+    if (!ability) return classifier as Required<Classifier>;
     throw new NbnnError(
       'UNSUPPORTED',
       `A ${this.method} model has no ${ability}(); local-nbnn has`,
+    );
+  }
+
+  #requireImages(ability: Ability): void {
+    if (this.#core.parts.calibration) return;
+    throw new NbnnError(
+      'UNSUPPORTED',
+      `This model is from release 0.1.0, which did not record its images. Train it again to use ${ability}()`,
+    );
+  }
+
+  #holds(picture: Picture): boolean {
+    return this.#core.parts.images.showing(picture).length > 0;
+  }
+
+  async #picture(image: ImageSource, run: Run): Promise<Picture> {
+    const picture = await readPicture(image, this.#decoding, run.cache);
+    if (picture instanceof NbnnError) throw picture;
+    return picture;
+  }
+
+  /** The training images of that name or, if there is none, of that content. */
+  async #numbersOf(image: ImageSource, run: Run): Promise<number[]> {
+    const { images } = this.#core.parts;
+    const named = typeof image === 'string' ? images.named(image) : [];
+    if (named.length > 0) return named;
+    const picture = await readPicture(image, this.#decoding, run.cache);
+    const same = picture instanceof NbnnError ? [] : images.showing(picture);
+    if (same.length > 0) return same;
+    throw new NbnnError(
+      'INVALID_ARGUMENT',
+      `The model does not hold the image ${imageName(image)}. Give a copy of a training image, or ` +
+        `its name as the model lists it, such as ${images.all[0].name}`,
     );
   }
 
@@ -236,13 +338,13 @@ export class Model {
     const total = lengthOf(checkIterable('images', images));
     const decode = async (image: ImageSource): Promise<Decoded> => ({
       name: imageName(image),
-      picture: await run.picture(image, this.#decoding),
+      picture: await readPicture(image, this.#decoding, run.cache),
     });
     const answer = async (batch: Decoded[]): Promise<Result[]> => {
       const pictures = batch.flatMap(({ picture }) =>
         picture instanceof NbnnError ? [] : picture,
       );
-      const results = pictures.length > 0 ? await this.#core.read(() => work(pictures)) : [];
+      const results = pictures.length > 0 ? await this.#core.read(run, () => work(pictures)) : [];
       let next = 0;
       return batch.map(({ name, picture }) =>
         picture instanceof NbnnError

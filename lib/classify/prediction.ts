@@ -1,4 +1,11 @@
 import { NbnnError } from '../core/errors';
+import {
+  type Assessment,
+  type Calibration,
+  confidenceOf,
+  noveltyOf,
+  winnerOf,
+} from './calibration';
 
 /** How well an image fits one class. Higher is better. */
 export interface Score {
@@ -12,6 +19,13 @@ export interface Prediction {
   label: string | null;
   /** Every class, best first. Scores compare within one image and method; they are no probabilities. */
   scores: Score[];
+  /**
+   * From 0 to 1: the chance that the label is right, if the image is of some known class. Like
+   * `novelty`, it is missing for an unusable image, and from a model that release 0.1.0 trained.
+   */
+  confidence?: number;
+  /** How unlike the training images this one is. About 5% of images of known classes score above 1. */
+  novelty?: number;
   /** Why the image could not be used. */
   error?: NbnnError;
   /** Present if the model was trained on this very picture. */
@@ -19,14 +33,23 @@ export interface Prediction {
 }
 
 /** Orders the classes by score. Ties go to the earlier class. */
-export function rank(scores: ArrayLike<number>, labels: readonly string[]): Prediction {
+export function rank(
+  assessment: Assessment,
+  labels: readonly string[],
+  calibration?: Calibration,
+): Prediction {
+  const { scores, unusualness } = assessment;
   const ranked = labels.map((label, number) => ({ label, score: scores[number] }));
   // Only values that no training produces can overflow a score.
   if (ranked.some(({ score }) => Number.isNaN(score))) {
     throw new NbnnError('DAMAGED_FILE', 'The model is damaged: it gives a score that is no number');
   }
   ranked.sort((a, b) => b.score - a.score);
-  return { label: ranked[0].label, scores: ranked };
+  const calibrated = calibration && {
+    confidence: confidenceOf(calibration, winnerOf(assessment), labels.length),
+    novelty: noveltyOf(calibration, unusualness),
+  };
+  return { label: ranked[0].label, ...calibrated, scores: ranked };
 }
 
 /** The prediction for an image that could not be used. */

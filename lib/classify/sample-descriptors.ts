@@ -21,15 +21,15 @@ export function sampleDescriptors(
   { seed, size }: { seed: number; size: number },
   run: Run,
 ): Promise<AnyDescriptors> {
-  return run.memo(['sample', set.key, sift, seed, size], async () => {
+  return run.cache.get(['sample', set.key, sift, seed, size], async () => {
     const order = new Random(seed).shuffled(set.classes.keys());
     const images = Math.min(SAMPLE_IMAGES, order.length);
     const step = images < SAMPLE_IMAGES ? sift.step : Math.max(...[sift.step].flat(), SAMPLE_STEP);
 
     const draw = async (picture: Picture, index: number): Promise<AnyDescriptors | undefined> => {
-      const coarse = await run.describe(picture, { ...sift, step });
+      const coarse = await run.describer.describe(picture, { ...sift, step });
       // Only the real grid may decide that an image is blank.
-      const found = coarse.count > 0 ? coarse : await run.describe(picture, sift);
+      const found = coarse.count > 0 ? coarse : await run.describer.describe(picture, sift);
       if (found.count === 0) return undefined;
       const share = Math.ceil((size * SIFT_DIMENSIONS) / images / found.dimensions);
       const rows = new Random(seed, index + 1).shuffled(Array(found.count).keys());

@@ -18,6 +18,14 @@ export function standardDeviation(values: readonly number[]): number {
   );
 }
 
+/** The value that a further one falls below with the chance `share` (Weibull's plotting position). */
+export function quantile(values: ArrayLike<number>, share: number): number {
+  const sorted = Float64Array.from(values).sort();
+  const at = Math.max(0, Math.min(sorted.length - 1, share * (sorted.length + 1) - 1));
+  const below = sorted[Math.floor(at)];
+  return below + (at % 1) * (sorted[Math.ceil(at)] - below);
+}
+
 /** Where the largest value first stands. */
 export function argmax(values: ArrayLike<number>): number {
   let best = 0;

@@ -3,8 +3,10 @@ import { type ErrorCode, NbnnError } from '../core/errors';
 import { invalid } from '../core/validate';
 import type { DecodeOptions } from '../images/decode';
 import { type Example, imageName, type ImageSource } from '../images/types';
-import { noDescriptors, type Picture } from './picture';
+import { noDescriptors, type Picture, readPicture } from './picture';
 import type { Run } from './run';
+import { thumbnailOf } from './thumbnail';
+import type { TrainingImage } from './training-images';
 
 /** The most classes that a model can have. */
 export const MAX_CLASSES = 10_000;
@@ -24,11 +26,9 @@ export interface Skipped {
 }
 
 /** A training image that could be read. */
-export interface Entry {
+export interface Entry extends TrainingImage {
+  /** Its place among the examples. */
   index: number;
-  name: string;
-  label: string;
-  fingerprint: string;
   picture(): Promise<Picture | NbnnError>;
 }
 
@@ -101,19 +101,20 @@ export async function readExamples(
   const readAgain =
     (image: ImageSource): Entry['picture'] =>
     () =>
-      run.picture(image, decoding);
+      readPicture(image, decoding, run.cache);
   const keep =
     (picture: Picture): Entry['picture'] =>
     async () =>
       picture;
   const read = async (example: Example, index: number): Promise<Entry | Skipped> => {
     const { image, label } = admit(example, index);
-    const name = imageName(image);
     const heldElsewhere = typeof image === 'string' || total !== undefined;
-    const found = await run.picture(image, decoding, heldElsewhere);
-    if (found instanceof NbnnError) return skip(name, index, label, found);
+    const found = await readPicture(image, decoding, heldElsewhere ? run.cache : undefined);
+    if (found instanceof NbnnError) return skip(imageName(image), index, label, found);
     const picture = heldElsewhere ? readAgain(image) : keep(found);
-    return { index, name, label, fingerprint: found.fingerprint, picture };
+    const { fingerprint } = found;
+    const name = typeof image === 'string' ? image : `image:${fingerprint}`;
+    return { index, name, label, fingerprint, thumbnail: thumbnailOf(found), picture };
   };
   run.progress('reading images', 0, total);
   for await (const result of run.map(examples, read)) {
@@ -130,7 +131,7 @@ export class TrainingSet {
   readonly labels: readonly string[];
   /** The class of each image. */
   readonly classes: readonly number[];
-  /** Equal for the same pictures and classes in the same order: for keys of `run.memo`. */
+  /** Equal for the same pictures and classes in the same order: for keys of `run.cache.get`. */
   readonly key: string;
   readonly #entries: readonly Entry[];
   readonly #run: Run;

@@ -1,10 +1,14 @@
 import type { DecodeOptions } from '../images/decode';
 import type { VectorIndex } from '../search';
-import type { Ballot, Neighbours } from './nbnn/vote';
+import type { Assessment } from './calibration';
+import type { ClassStatistics, Neighbours } from './nbnn/vote';
 import type { Picture } from './picture';
 import type { Run } from './run';
 import type { SettingName, Settings } from './settings';
+import type { Shard } from './shard';
 import type { TrainingSet } from './training-set';
+
+export type { Shard };
 
 /** The kinds of array that a model file can hold. */
 export type StoredArray = Uint8Array | Uint32Array | Int32Array | Float32Array | Float64Array;
@@ -24,6 +28,8 @@ export interface StoredModel {
   /** The length of the caller's descriptors, or `undefined` for dense SIFT. */
   readonly featureDimensions: number | undefined;
   readonly state: unknown;
+  /** The class of each training image, or `undefined` in a file of release 0.1.0. */
+  readonly imageClasses: Uint32Array | undefined;
   /** Throws if the array is missing, has another length than `length`, or is not finite. */
   array<T extends StoredArray>(
     name: string,
@@ -40,7 +46,10 @@ export interface StoredModel {
 export interface Votes {
   /** x and y of each descriptor, from 0 to 1 across the upright image. */
   positions: Float32Array;
-  /** One value for each descriptor: how much it favoured the class. Zero is no support. */
+  /**
+   * One value for each descriptor: how much it favoured the class or, in a model of one class, how
+   * unusual it is. Zero is not at all.
+   */
   votes: Float32Array;
 }
 
@@ -49,24 +58,59 @@ export interface ClassVotes extends Votes {
   classNumber: number;
 }
 
-/** The learned state of one method. Classes are numbers; the model keeps their labels. */
+/** The numbers of training images that are held out together. */
+export type Fold = readonly number[];
+
+/** A training image, by its number, and how far it is from a query. */
+export interface NearImage {
+  image: number;
+  distance: number;
+}
+
+/**
+ * The learned state of one method. Classes and training images are numbers, and the model keeps
+ * their names. Images count in the order of `set.used`, and those of each `add` follow.
+ */
 export interface Classifier {
   /** The settings in use, with defaults and choices filled in. */
   readonly settings: Settings;
   /** How many pictures one call of `score` should get when that many are ready. */
   readonly batchSize: number;
+  /** How many images calibration may hold out, where the default of 2,000 would take long. */
+  readonly mostHeldOut?: number;
+  /** Whether it holds only some of its images, as a shard does, and so cannot be tested on them. */
+  readonly isPart?: boolean;
+  /** Whether it was loaded in need of `settle`. */
+  readonly unsettled?: boolean;
   /**
-   * One score for each class, higher is better, or `undefined` for a picture without descriptors.
-   * `settings` differ from the classifier's own in query-time settings only.
+   * Gives `undefined` for a picture without descriptors. `settings` differ from the classifier's
+   * own in query-time settings only.
    */
-  score(pictures: Picture[], settings: Settings, run: Run): Promise<(Float64Array | undefined)[]>;
+  score(pictures: Picture[], settings: Settings, run: Run): Promise<(Assessment | undefined)[]>;
+  /**
+   * For each fold in turn, what `score` would give its images had none of them been learned.
+   * `confidence`, `novelty` and `audit` all come from this. It is called once after training, and
+   * again after changes, also in a loaded model.
+   */
+  holdOut(folds: readonly Fold[], run: Run): AsyncIterable<Assessment[]>;
   save(): Learned;
   dispose(): void;
   /** Takes more images, or none if it fails. Returns the labels, less new ones without descriptors. */
   add?(set: TrainingSet, run: Run): Promise<string[]>;
-  /** Forgets a class. The classes after it move down by one. */
+  /** Forgets images, given in rising order. Later ones move down. `removeClass` follows for an emptied class. */
+  remove?(images: readonly number[]): Promise<void>;
+  /** Forgets a class and its images. Later classes and images move down. */
   removeClass?(classNumber: number): Promise<void>;
-  /** The votes for a class, by default the best one. */
+  /** The costly part of any number of changes. It runs before the next use, or save, after them. */
+  settle?(run: Run): Promise<void>;
+  /** At most `k` training images, the most alike first. */
+  similar?(
+    picture: Picture,
+    k: number,
+    settings: Settings,
+    run: Run,
+  ): Promise<NearImage[] | undefined>;
+  /** The votes for a class, by default the best one. With one class, what is unusual. */
   explain?(
     picture: Picture,
     classNumber: number | undefined,
@@ -79,14 +123,7 @@ export interface Classifier {
     settings: Settings,
     run: Run,
   ): Promise<(Neighbours | undefined)[]>;
-  ballot?(): Omit<Ballot, 'labels'>;
-}
-
-/** Which part of a sharded model this is. */
-export interface Shard {
-  /** From 0 to `count` − 1. */
-  index: number;
-  count: number;
+  classStatistics?(): Pick<ClassStatistics, 'classSizes' | 'shard'>;
 }
 
 /** One way to classify images: a line in the table of `methods.ts`. */
@@ -100,6 +137,8 @@ export interface Method {
   readonly takesFeatures: boolean;
   /** Whether `train` takes a `shard`. */
   readonly shardable?: boolean;
+  /** Whether one class is enough to train on. */
+  readonly takesOneClass?: boolean;
   /** How its pictures are decoded. With `features` this is not asked. */
   decoding(settings: Settings): DecodeOptions;
   /** `settings` are checked, and hold only what the caller gave. */

@@ -1,6 +1,6 @@
 import { loadModel, type Model, type QuerySettings } from '../classify/model';
 import type { LoadModelOptions } from '../classify/model-file';
-import type { Ballot, Neighbours } from '../classify/nbnn/vote';
+import type { ClassStatistics, Neighbours } from '../classify/nbnn/vote';
 import type { Prediction } from '../classify/prediction';
 import type { Settings } from '../classify/settings';
 import type { NbnnError } from '../core/errors';
@@ -18,12 +18,12 @@ export interface ImageJob {
 /** A result for each image of a job, or why it has none. */
 export type ImageResults<Result> = (Result | Failure)[];
 
-/** What a caller learns of a worker's model. Only a shard has a `ballot`. */
+/** What a caller learns of a worker's model. Only a shard has a `statistics`. */
 export interface ModelDescription {
   method: string;
   labels: string[];
   settings: Settings;
-  ballot: Ballot | undefined;
+  statistics: ClassStatistics | undefined;
 }
 
 /** The jobs of a worker that holds a model, or a shard of one. */
@@ -53,9 +53,9 @@ async function onPermitted<Result extends object>(
   });
 }
 
-function shardBallot(model: Model): Ballot | undefined {
-  const ballot = model.method === 'local-nbnn' ? model.ballot() : undefined;
-  return ballot?.shard && ballot;
+function shardStatistics(model: Model): ClassStatistics | undefined {
+  const statistics = model.method === 'local-nbnn' ? model.classStatistics() : undefined;
+  return statistics?.shard && statistics;
 }
 
 /** Opens a model file for a worker. */
@@ -66,7 +66,7 @@ export async function serveModel(
 ): Promise<Service<ModelOperations>> {
   const digest = await fileDigest(path, 'model');
   const model = await loadModel(path, options);
-  const { index = 0, count = 1, digest: family = digest } = shardBallot(model)?.shard ?? {};
+  const { index = 0, count = 1, digest: family = digest } = shardStatistics(model)?.shard ?? {};
   return {
     holding: { kind: 'model', shard: { index, count }, family, digest },
     operations: {
@@ -76,7 +76,7 @@ export async function serveModel(
           method: view.method,
           labels: view.labels,
           settings: view.settings,
-          ballot: shardBallot(view),
+          statistics: shardStatistics(view),
         };
       },
       predict: ({ images, settings }) =>

@@ -1,7 +1,7 @@
 import { batchesOf, collect } from '../classify/batches';
 import type { QuerySettings } from '../classify/model';
-import { mergeBallots, mergeNeighbours } from '../classify/nbnn/shards';
-import { type Ballot, decide } from '../classify/nbnn/vote';
+import { mergeClassStatistics, mergeNeighbours } from '../classify/nbnn/shards';
+import { type ClassStatistics, decide } from '../classify/nbnn/vote';
 import { type Prediction, unusable } from '../classify/prediction';
 import { CALL_OPTION_NAMES, type CallOptions, Run } from '../classify/run';
 import { checkSettings, QUERY_SETTING_NAMES, type Settings } from '../classify/settings';
@@ -57,14 +57,16 @@ export class RemoteModel {
   readonly settings: Readonly<Settings>;
   readonly #cluster: Cluster<ModelOperations>;
   readonly #sending: Sending;
-  readonly #ballot: Ballot | undefined;
+  readonly #statistics: ClassStatistics | undefined;
 
   /** @internal */
   constructor(cluster: Cluster<ModelOperations>, shards: ModelDescription[], sending: Sending) {
     ({ method: this.method, labels: this.labels, settings: this.settings } = shards[0]);
     this.#cluster = cluster;
     this.#sending = sending;
-    this.#ballot = shards[0].ballot && mergeBallots(shards.flatMap(({ ballot }) => ballot ?? []));
+    this.#statistics =
+      shards[0].statistics &&
+      mergeClassStatistics(shards.flatMap(({ statistics }) => statistics ?? []));
   }
 
   /** Classifies images. One that cannot be used gives `label: null` and an `error`. */
@@ -135,8 +137,8 @@ export class RemoteModel {
 
   async #ask(images: ImageSource[], signal: AbortSignal): Promise<ImageResults<Prediction>> {
     const job = { images, settings: this.#sending.query };
-    const ballot = this.#ballot;
-    if (!ballot) return (await this.#cluster.ask('predict', job, signal))[0];
+    const statistics = this.#statistics;
+    if (!statistics) return (await this.#cluster.ask('predict', job, signal))[0];
     const shards = await this.#cluster.ask('neighbours', job, signal);
     return images.map((_, at) => {
       const parts = shards.map((results) => results[at]);
@@ -144,7 +146,7 @@ export class RemoteModel {
       const known = found.some(({ inTraining }) => inTraining) && { inTraining: true as const };
       return (
         parts.find(isFailure) ?? {
-          ...decide(mergeNeighbours(found.map(({ neighbours }) => neighbours)), ballot),
+          ...decide(mergeNeighbours(found.map(({ neighbours }) => neighbours)), statistics),
           ...known,
         }
       );

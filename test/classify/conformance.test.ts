@@ -2,6 +2,7 @@ import { readFile } from 'node:fs/promises';
 import { expect } from 'chai';
 import { loadModel, type Model, train, Workspace } from '../../lib/classify';
 import { METHODS } from '../../lib/classify/methods';
+import { mean } from '../../lib/classify/statistics';
 import { evaluate } from '../../lib/evaluate';
 import {
   blank,
@@ -37,6 +38,12 @@ for (const { name: method, takesFeatures } of METHODS) {
         expect(values.every(Number.isFinite)).to.be.true;
         expect(values).to.eql(values.toSorted((a, b) => b - a));
       }
+    });
+
+    it('is only fairly sure after 12 images, and finds a new pattern more novel', async () => {
+      const [unknown, ...known] = await model.predict([texture('rings', 1), ...images]);
+      for (const { confidence } of known) expect(confidence).to.be.within(0.5, 0.9);
+      expect(unknown.novelty).to.be.above(mean(known.map(({ novelty }) => novelty!)));
     });
 
     it('gives an image the same scores alone as among others', async () => {

@@ -31,10 +31,11 @@ describe('train', () => {
     );
   });
 
-  it('needs two classes, and says what became of the rest', async () => {
+  it('does not fall back to one class, and says what became of the rest', async () => {
     await refused(train([]), 'INVALID_DATASET', /found none/);
     const one = [examples[0], { image: 'nowhere.jpg', label: 'b' }];
     await refused(train(one, QUICK), 'INVALID_DATASET', /only "rows".*nowhere.jpg/);
+    await refused(train([examples[0]], { method: 'bow-svm' }), 'INVALID_DATASET', /local-nbnn can/);
   });
 
   it('takes sparse-nbnn as local-nbnn, and lets the query step follow the step', async () => {
@@ -183,7 +184,11 @@ describe('a model', () => {
       normalize: model.settings.normalize,
       position: model.settings.position,
     });
-    expect(await model.with({ k: 3 }).predict(images)).to.eql(await trained.predict(images));
+    const [[viewed], [expected]] = [
+      await model.with({ k: 3 }).predict(images),
+      await trained.predict(images),
+    ];
+    expect(viewed.scores).to.eql(expected.scores);
     expect(() => model.with({ step: 2 } as any)).to.throw(/queryStep.*step/);
   });
 

@@ -4,7 +4,7 @@ import {
   decide,
   type FeatureExtractor,
   loadModel,
-  mergeBallots,
+  mergeClassStatistics,
   mergeNeighbours,
   train,
 } from '../../lib/classify';
@@ -187,7 +187,10 @@ describe('a sharded Local NBNN model', () => {
     const found = await Promise.all(
       parts.map(async (part) => ((await part.neighbours([image]))[0] as any).neighbours),
     );
-    const merged = decide(mergeNeighbours(found), mergeBallots(parts.map((part) => part.ballot())));
+    const merged = decide(
+      mergeNeighbours(found),
+      mergeClassStatistics(parts.map((part) => part.classStatistics())),
+    );
     expect([merged]).to.eql(await whole.predict([image]));
     await refused(parts[0].predict([image]), 'UNSUPPORTED', /part 1 of 3/);
   });

@@ -34,7 +34,7 @@ describe('labels', () => {
     using model = await train(examples, { ...QUICK, onWarning });
     await model.add([training[3], { ...training[2], label: 'Fox' }], { onWarning });
     expect(warnings).to.have.length(2);
-    expect(warnings[0]).to.match(/"Dog" in .* and "Cat" in </);
+    expect(warnings[0]).to.match(/"Dog" in .* and "Cat" in image:/);
     expect(warnings[1]).to.match(/"Fox" in .* and "Cat" in the model/);
   });
 });

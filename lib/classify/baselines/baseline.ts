@@ -1,12 +1,13 @@
 import { createHash, randomUUID } from 'node:crypto';
 import { NbnnError } from '../../core/errors';
+import type { Assessment } from '../calibration';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import type { SettingName, Settings } from '../settings';
 import type { TrainingSet } from '../training-set';
-import type { Classifier, Learned, Method, StoredModel } from '../types';
+import type { Classifier, Fold, Learned, Method, StoredModel } from '../types';
 import { Table } from './table';
-import type { Encoder, Encoding, FullSettings, Learner, Scorer } from './types';
+import type { Encoder, Encoding, FullSettings, Learner, Samples, Scorer } from './types';
 
 /** The most values in one image's vector, and in those of all training images together. */
 const ENCODING_LIMITS = { dimensions: 2 ** 22, values: 2 ** 30 };
@@ -45,7 +46,6 @@ export function baseline(encoding: Encoding, learner: Learner): Method {
       const key = createHash('sha1').update(JSON.stringify(identity)).digest('hex');
       const encoder = await encoding.fit(set, settings, run);
       const vectors = Table.empty(set.size, encoder.dimensions);
-      let scorer: Scorer | undefined;
       try {
         const classes = await encodeSet({ encoder, key }, set, settings.step, vectors, run);
         const samples = {
@@ -55,12 +55,13 @@ export function baseline(encoding: Encoding, learner: Learner): Method {
           classCount: set.labels.length,
           key,
         };
-        scorer = await learner.train(samples, settings, run);
+        const scorer = await learner.train(samples, settings, run);
         const words = encoder.words && { words: encoder.words };
-        return new Baseline({ encoder, key }, scorer, { ...settings, ...words });
-      } finally {
-        if (!scorer) encoder.dispose();
-        if (scorer?.table !== vectors) vectors[Symbol.dispose]();
+        return new Baseline({ encoder, key }, scorer, { ...settings, ...words }, samples);
+      } catch (error) {
+        encoder.dispose();
+        vectors[Symbol.dispose]();
+        throw error;
       }
     },
 
@@ -95,7 +96,7 @@ function encode(
   run: Run,
 ): Promise<Float32Array | undefined> {
   const make = (): Promise<Float32Array | undefined> => encoder.encode(picture, step, run);
-  return run.memo([key, step, picture.fingerprint], make, 'encoded');
+  return run.cache.get([key, step, picture.fingerprint], make, 'encoded');
 }
 
 /** Appends the vector of each image that has one, and returns their classes. */
@@ -117,18 +118,31 @@ async function encodeSet(
 
 class Baseline implements Classifier {
   readonly batchSize = 48;
+  readonly similar: Classifier['similar'];
 
   constructor(
     private readonly keyed: KeyedEncoder,
     private readonly scorer: Scorer,
     readonly settings: Settings,
-  ) {}
+    /** Kept from training until `holdOut`. */
+    private samples?: Samples,
+  ) {
+    const { nearest } = scorer;
+    this.similar =
+      nearest &&
+      (async (picture, k, { step }, run) => {
+        const vector = await encode(keyed, picture, step as number, run);
+        if (!vector) return undefined;
+        using query = Table.of(vector, vector.length);
+        return (await nearest(query, k, run))[0];
+      });
+  }
 
   async score(
     pictures: Picture[],
     settings: Settings,
     run: Run,
-  ): Promise<(Float64Array | undefined)[]> {
+  ): Promise<(Assessment | undefined)[]> {
     const full = settings as FullSettings;
     using queries = Table.empty(pictures.length, this.keyed.encoder.dimensions);
     const rows: (number | undefined)[] = [];
@@ -143,6 +157,17 @@ class Baseline implements Classifier {
     return rows.map((row) => (row === undefined ? undefined : scores[row]));
   }
 
+  async *holdOut(folds: readonly Fold[], run: Run): AsyncGenerator<Assessment[]> {
+    if (!this.samples) throw new NbnnError('INTERNAL', 'The training vectors are gone');
+    yield* this.scorer.holdOut(this.samples, folds, this.settings as FullSettings, run);
+    this.#releaseSamples();
+  }
+
+  #releaseSamples(): void {
+    if (this.samples?.vectors !== this.scorer.table) this.samples?.vectors[Symbol.dispose]();
+    this.samples = undefined;
+  }
+
   save(): Learned {
     const [encoder, scorer] = [this.keyed.encoder.save(), this.scorer.save()];
     return {
@@ -152,6 +177,7 @@ class Baseline implements Classifier {
   }
 
   dispose(): void {
+    this.#releaseSamples();
     this.keyed.encoder.dispose();
     this.scorer.dispose();
   }

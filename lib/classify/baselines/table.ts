@@ -51,6 +51,13 @@ export class Table {
     return new Table(sums, this.dimensions, factors.length / this.#count);
   }
 
+  /** A copy of some rows. */
+  select(rows: readonly number[], options: JobOptions): Promise<Table> {
+    const factors = new Float32Array(rows.length * this.#count);
+    rows.forEach((row, i) => (factors[i * this.#count + row] = 1));
+    return this.combine(factors, options);
+  }
+
   [Symbol.dispose](): void {
     native().release(this.handle);
   }

@@ -1,10 +1,11 @@
 import type { DecodeOptions } from '../../images/decode';
 import type { Kernel } from '../../native';
+import type { Assessment } from '../calibration';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import type { SettingName, Settings } from '../settings';
 import type { TrainingSet } from '../training-set';
-import type { Learned, StoredModel } from '../types';
+import type { Fold, Learned, NearImage, StoredModel } from '../types';
 import type { Table } from './table';
 
 /** The settings of a baseline. Those that its two halves name have their defaults filled in. */
@@ -39,12 +40,12 @@ export interface Encoding {
 
 /** The vectors of the training images. */
 export interface Samples {
-  /** Disposed of after `train`, unless it has become the scorer's `table`. */
+  /** Disposed of after `holdOut`, unless it has become the scorer's `table`. */
   vectors: Table;
   kernel: Kernel;
   classes: Uint32Array;
   classCount: number;
-  /** Equal for equal vectors: for keys of `run.memo`. */
+  /** Equal for equal vectors: for keys of `run.cache.get`. */
   key: string;
 }
 
@@ -52,8 +53,16 @@ export interface Samples {
 export interface Scorer {
   /** The table that it scores against, if it has one. */
   readonly table?: Table;
-  /** One score for each class, for each query. */
-  score(queries: Table, settings: FullSettings, run: Run): Promise<Float64Array[]>;
+  score(queries: Table, settings: FullSettings, run: Run): Promise<Assessment[]>;
+  /** As that of a `Classifier`. `samples` are those that it was trained on. */
+  holdOut(
+    samples: Samples,
+    folds: readonly Fold[],
+    settings: FullSettings,
+    run: Run,
+  ): AsyncIterable<Assessment[]>;
+  /** The nearest training images of each query, if it keeps them. */
+  nearest?(queries: Table, k: number, run: Run): Promise<NearImage[][]>;
   save(): Learned;
   dispose(): void;
 }

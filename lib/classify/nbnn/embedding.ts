@@ -83,7 +83,8 @@ export async function fitEmbedding(
   { seed, position }: NbnnSettings,
   run: Run,
 ): Promise<Embedding> {
-  if (run.features) return featureEmbedding(sample.dimensions, spreadOf(sample) || 1, position);
+  if (run.describer.features)
+    return featureEmbedding(sample.dimensions, spreadOf(sample) || 1, position);
   const options = { seed, threads: run.threads, signal: run.signal };
   const { mean, axes, variances } = await principalAxes(
     sample.descriptors,

@@ -28,8 +28,23 @@ function mostPatches({ binSizes, maxSize }: NbnnSettings, step: number): number 
 
 /** The most points that so many training images can have. Of the caller's features it is unknown. */
 export function capacityFor(images: number, settings: NbnnSettings, run: Run): number | undefined {
-  if (run.features) return undefined;
+  if (run.describer.features) return undefined;
   return images * mostPatches(settings, settings.step) * (settings.mirror ? 2 : 1);
+}
+
+/** How many images calibration holds out. Each costs about a prediction. */
+export const MOST_HELD_OUT = 400;
+
+/** The share of a training image's points that is as many as it would have as a query. */
+export function queryShare({ step, queryStep, mirror }: NbnnSettings, run: Run): number {
+  return run.describer.features ? 1 : (step / queryStep) ** 2 / (mirror ? 2 : 1);
+}
+
+/** A list in runs of `size`. */
+export function chunksOf<Item>(items: readonly Item[], size: number): Item[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, i) =>
+    items.slice(i * size, (i + 1) * size),
+  );
 }
 
 /** How many pictures are searched together. */
@@ -44,8 +59,8 @@ async function embed(
   embedding: Embedding,
   run: Run,
 ): Promise<Points> {
-  if (embedding.projection) return run.describe(picture, sift, embedding.projection);
-  return embedding.place(await run.describe(picture, sift));
+  if (embedding.projection) return run.describer.describe(picture, sift, embedding.projection);
+  return embedding.place(await run.describer.describe(picture, sift));
 }
 
 /** The points of training images. One without any is skipped. */

@@ -1,42 +1,73 @@
 import { createHash } from 'node:crypto';
 import { NbnnError } from '../../core/errors';
 import { checkInteger, invalid } from '../../core/validate';
-import type { VectorIndex } from '../../search';
+import type { Assessment } from '../calibration';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import type { Settings } from '../settings';
-import { argmax, sum } from '../statistics';
+import { argmax } from '../statistics';
 import type { TrainingSet } from '../training-set';
-import type { Classifier, ClassVotes, Learned, Method, StoredModel } from '../types';
+import type {
+  Classifier,
+  ClassVotes,
+  Fold,
+  Learned,
+  Method,
+  NearImage,
+  StoredModel,
+} from '../types';
 import { decoding, NBNN_SETTING_NAMES, type LocalSettings, requireAll } from './defaults';
-import { type Embedding, loadEmbedding } from './embedding';
-import { capacityFor, embedQueries, embedTraining, keepUsed, picturesPerBatch } from './images';
+import { loadEmbedding, type Points } from './embedding';
+import {
+  capacityFor,
+  chunksOf,
+  embedQueries,
+  embedTraining,
+  keepUsed,
+  MOST_HELD_OUT,
+  picturesPerBatch,
+  queryShare,
+} from './images';
 import { Owners, type Span } from './owners';
-import { createIndex, loadIndex, Staging } from './points-index';
+import { PointStore } from './point-store';
+import { Staging } from './points-index';
 import { findNeighbours } from './search';
 import { checkShard } from './shards';
 import { tune } from './tune';
-import { type Ballot, castVotes, localScores, type Neighbours } from './vote';
+import { unusualMap } from './unusual';
+import {
+  assess,
+  castVotes,
+  type ClassStatistics,
+  localScores,
+  nearestOf,
+  type Neighbours,
+} from './vote';
 
 /** One index over the descriptors of all classes. */
 class LocalNbnn implements Classifier {
-  #owners: Owners;
+  readonly mostHeldOut = MOST_HELD_OUT;
   #classSizes: number[];
 
   constructor(
     readonly settings: LocalSettings,
-    readonly embedding: Embedding,
-    readonly index: VectorIndex,
-    owners: Owners,
+    readonly points: PointStore,
     classCount: number,
-    readonly shard: Ballot['shard'],
+    readonly shard: ClassStatistics['shard'],
   ) {
-    this.#owners = owners;
-    this.#classSizes = owners.classSizes(classCount);
+    this.#classSizes = points.owners.classSizes(classCount);
   }
 
   get batchSize(): number {
     return picturesPerBatch(this.settings);
+  }
+
+  get isPart(): boolean {
+    return (this.shard?.count ?? 1) > 1;
+  }
+
+  get unsettled(): boolean {
+    return this.points.unsettled;
   }
 
   async neighbours(
@@ -45,15 +76,8 @@ class LocalNbnn implements Classifier {
     run: Run,
   ): Promise<(Neighbours | undefined)[]> {
     const inUse = { ...this.settings, ...settings };
-    const images = await embedQueries(pictures, this.embedding, inUse, run);
-    const found = await findNeighbours(
-      this.index,
-      this.#owners,
-      this.embedding,
-      images,
-      inUse,
-      run,
-    );
+    const images = await embedQueries(pictures, this.points.embedding, inUse, run);
+    const found = await findNeighbours(this.points, images, inUse, run);
     return found.map((neighbours, i) => (images[i].count > 0 ? neighbours : undefined));
   }
 
@@ -61,10 +85,39 @@ class LocalNbnn implements Classifier {
     pictures: Picture[],
     settings: Settings,
     run: Run,
-  ): Promise<(Float64Array | undefined)[]> {
+  ): Promise<(Assessment | undefined)[]> {
     this.#requireWhole('classify');
     const found = await this.neighbours(pictures, settings, run);
-    return found.map((neighbours) => neighbours && localScores(neighbours, this.#classSizes));
+    return found.map((neighbours) => neighbours && assess(neighbours, this.#classSizes));
+  }
+
+  holdOut(folds: readonly Fold[], run: Run): AsyncIterable<Assessment[]> {
+    const { points, settings } = this;
+    const test = async (fold: Fold): Promise<Assessment[]> => {
+      const classSizes = points.owners.without(fold).classSizes(this.#classSizes.length);
+      const assessments: Assessment[] = [];
+      for (const batch of chunksOf(fold, 2 * this.batchSize)) {
+        const images = batch.map((image) => points.sampleOf(image, queryShare(settings, run)));
+        const found = await findNeighbours(points, images, settings, run, points.hiding(fold));
+        assessments.push(...found.map((neighbours) => assess(neighbours, classSizes)));
+      }
+      return assessments;
+    };
+    // With two folds under way, one votes while the other is searched.
+    return run.map(folds, test, Math.min(2, run.threads));
+  }
+
+  async similar(
+    picture: Picture,
+    k: number,
+    settings: Settings,
+    run: Run,
+  ): Promise<NearImage[] | undefined> {
+    this.#requireWhole('search');
+    // On the training grid, a training image is at no distance from itself.
+    const inUse = { ...this.settings, ...settings, queryStep: this.settings.step };
+    const query = await this.#embed(picture, inUse, run);
+    return query && this.points.similar(query, k, inUse, run);
   }
 
   async explain(
@@ -75,25 +128,22 @@ class LocalNbnn implements Classifier {
   ): Promise<ClassVotes | undefined> {
     this.#requireWhole('explain');
     const inUse = { ...this.settings, ...settings };
-    const [points] = await embedQueries([picture], this.embedding, inUse, run);
-    if (points.count === 0) return undefined;
-    const [neighbours] = await findNeighbours(
-      this.index,
-      this.#owners,
-      this.embedding,
-      [points],
-      inUse,
-      run,
-    );
+    const query = await this.#embed(picture, inUse, run);
+    if (!query) return undefined;
+    const { count, positions } = query;
+    const [neighbours] = await findNeighbours(this.points, [query], inUse, run);
+    if (this.#classSizes.length === 1) {
+      return { classNumber: 0, positions, votes: unusualMap(nearestOf(neighbours)) };
+    }
     const classNumber = asked ?? argmax(localScores(neighbours, this.#classSizes));
-    const votes = new Float32Array(points.count);
+    const votes = new Float32Array(count);
     castVotes(neighbours, inUse.k, this.#classSizes.length, (voted, gain, descriptor) => {
       if (voted === classNumber) votes[descriptor] = gain;
     });
-    return { classNumber, positions: points.positions, votes };
+    return { classNumber, positions, votes };
   }
 
-  ballot(): Omit<Ballot, 'labels'> {
+  classStatistics(): Pick<ClassStatistics, 'classSizes' | 'shard'> {
     return { classSizes: [...this.#classSizes], shard: this.shard };
   }
 
@@ -109,11 +159,20 @@ class LocalNbnn implements Classifier {
     knownCount: number,
     subset?: number[],
   ): Promise<string[]> {
-    const { embedding, settings } = this;
-    const staging = new Staging(this.index, capacityFor(subset?.length ?? set.size, settings, run));
+    const { points, settings } = this;
+    const staging = new Staging(
+      points.index,
+      capacityFor(subset?.length ?? set.size, settings, run),
+    );
     const spans: Span[] = [];
     try {
-      for await (const { index, value } of embedTraining(set, embedding, settings, run, subset)) {
+      for await (const { index, value } of embedTraining(
+        set,
+        points.embedding,
+        settings,
+        run,
+        subset,
+      )) {
         staging.push(value);
         spans.push({ count: value.count, classNumber: set.classes[index] });
       }
@@ -128,30 +187,44 @@ class LocalNbnn implements Classifier {
       count,
       classNumber: numbers.get(classNumber) ?? 0,
     }));
-    this.#setOwners(new Owners([...this.#owners.spans, ...added]), kept.length);
+    points.record(added);
+    this.#classSizes = points.owners.classSizes(kept.length);
     return kept.map((number) => set.labels[number]);
   }
 
+  async remove(images: readonly number[]): Promise<void> {
+    this.#requireWhole('remove from');
+    await this.points.remove(images);
+    this.#classSizes = this.points.owners.classSizes(this.#classSizes.length);
+  }
+
   async removeClass(classNumber: number): Promise<void> {
-    await this.index.remove(this.#owners.rowsOf(classNumber));
-    this.#setOwners(this.#owners.without(classNumber), this.#classSizes.length - 1);
+    const { points } = this;
+    await points.remove(points.owners.imagesOf(classNumber));
+    points.owners = points.owners.closingUp(classNumber);
+    this.#classSizes = this.#classSizes.toSpliced(classNumber, 1);
+  }
+
+  settle(run: Run): Promise<void> {
+    return this.points.settle(run);
   }
 
   save(): Learned {
+    const { embedding, owners, index } = this.points;
     return {
       state: { shard: this.shard },
-      arrays: { ...this.embedding.arrays, ...this.#owners.save() },
-      indexes: { descriptors: this.index },
+      arrays: { ...embedding.arrays, ...owners.save() },
+      indexes: { descriptors: index },
     };
   }
 
   dispose(): void {
-    this.index.dispose();
+    this.points.index.dispose();
   }
 
-  #setOwners(owners: Owners, classCount: number): void {
-    this.#owners = owners;
-    this.#classSizes = owners.classSizes(classCount);
+  async #embed(picture: Picture, settings: LocalSettings, run: Run): Promise<Points | undefined> {
+    const [query] = await embedQueries([picture], this.points.embedding, settings, run);
+    return query.count > 0 ? query : undefined;
   }
 
   #requireWhole(action: string): void {
@@ -163,8 +236,8 @@ class LocalNbnn implements Classifier {
   }
 }
 
-function loadShard({ state }: StoredModel): Ballot['shard'] {
-  const shard = (state as Pick<Ballot, 'shard'> | null)?.shard;
+function loadShard({ state }: StoredModel): ClassStatistics['shard'] {
+  const shard = (state as Pick<ClassStatistics, 'shard'> | null)?.shard;
   if (shard === undefined) return undefined;
   if (typeof shard?.digest !== 'string') throw invalid('shard', 'a digest', shard);
   return { ...checkShard(shard), digest: shard.digest };
@@ -177,6 +250,7 @@ export const localNbnn: Method = {
   settings: [...NBNN_SETTING_NAMES, 'k'],
   takesFeatures: true,
   shardable: true,
+  takesOneClass: true,
   decoding,
 
   async train(set, given, run, shard) {
@@ -184,22 +258,15 @@ export const localNbnn: Method = {
     const digest = createHash('sha1')
       .update(JSON.stringify([set.key, set.labels, settings]))
       .digest('hex');
-    const index = createIndex(embedding, settings, run);
-    const classifier = new LocalNbnn(
-      settings,
-      embedding,
-      index,
-      new Owners(),
-      0,
-      shard && { ...shard, digest },
-    );
+    const points = PointStore.empty(embedding, settings, run);
+    const classifier = new LocalNbnn(settings, points, 0, shard && { ...shard, digest });
     const subset =
       shard && [...set.classes.keys()].filter((image) => image % shard.count === shard.index);
     try {
       await classifier.store(set, run, set.labels.length, subset);
       return classifier;
     } catch (error) {
-      index.dispose();
+      classifier.dispose();
       throw error;
     }
   },
@@ -207,11 +274,17 @@ export const localNbnn: Method = {
   load(stored) {
     const settings = { ...requireAll(stored.settings), k: checkInteger('k', stored.settings.k, 1) };
     const embedding = loadEmbedding(stored, settings);
-    const index = loadIndex(stored, 'descriptors', embedding);
-    const owners = Owners.load(stored);
-    if (sum(owners.classSizes(stored.classCount)) !== index.size) {
-      throw stored.damaged('its index and its classes differ in size');
+    const points = PointStore.load(stored, 'descriptors', embedding, Owners.load(stored));
+    const shard = loadShard(stored);
+    const { images, spans } = points.owners;
+    const classes = images.map((span) => spans[span].classNumber);
+    if (
+      stored.imageClasses &&
+      (shard?.count ?? 1) === 1 &&
+      `${classes}` !== `${stored.imageClasses}`
+    ) {
+      throw stored.damaged('its descriptors are not those of its images');
     }
-    return new LocalNbnn(settings, embedding, index, owners, stored.classCount, loadShard(stored));
+    return new LocalNbnn(settings, points, stored.classCount, shard);
   },
 };

@@ -1,4 +1,5 @@
 import { NbnnError } from '../../core/errors';
+import { sum } from '../statistics';
 import type { Learned, StoredModel } from '../types';
 
 /** The class of rows that have been removed. */
@@ -10,50 +11,61 @@ export interface Span {
   classNumber: number;
 }
 
-/** Which image and class each row of an index belongs to. An image's rows follow each other. */
+/**
+ * Which image and class each row of an index belongs to. Rows keep their numbers, so the span of a
+ * removed image stays, with no class.
+ */
 export class Owners {
-  /** Where each image's rows end, and the next one's start. */
+  /** The span of each image. */
+  readonly images: readonly number[];
+  /** Where each span's rows end, and the next one's start. */
   readonly #ends: Float64Array;
   readonly #rowsPerPage: number;
-  /** The image in which each page of rows starts, so that a look-up takes a step or two. */
+  /** The span in which each page of rows starts, so that a look-up takes a step or two. */
   readonly #pages: Uint32Array;
 
   constructor(readonly spans: readonly Span[] = []) {
+    this.images = [...spans.keys()].filter((span) => spans[span].classNumber !== NOBODY);
     let end = 0;
     this.#ends = Float64Array.from(spans, ({ count }) => (end += count));
     this.#pages = new Uint32Array(4 * spans.length);
     this.#rowsPerPage = Math.ceil(end / this.#pages.length);
-    for (let page = 0, image = 0; page < this.#pages.length; page++) {
-      while (this.#ends[image] <= page * this.#rowsPerPage) image++;
-      this.#pages[page] = image;
+    for (let page = 0, span = 0; page < this.#pages.length; page++) {
+      while (this.#ends[span] <= page * this.#rowsPerPage) span++;
+      this.#pages[page] = span;
     }
   }
 
-  static load(stored: StoredModel): Owners {
-    const counts = stored.array('row-counts', Uint32Array);
-    const classes = stored.array('row-classes', Uint32Array, counts.length);
+  static load(stored: StoredModel, prefix: string = ''): Owners {
+    const counts = stored.array(`${prefix}row-counts`, Uint32Array);
+    const classes = stored.array(`${prefix}row-classes`, Uint32Array, counts.length);
     if (classes.some((number) => number >= stored.classCount && number !== NOBODY)) {
       throw stored.damaged('a descriptor has no class');
     }
     return new Owners(Array.from(counts, (count, i) => ({ count, classNumber: classes[i] })));
   }
 
-  save(): Learned['arrays'] {
+  save(prefix: string = ''): Learned['arrays'] {
     return {
-      'row-counts': Uint32Array.from(this.spans, ({ count }) => count),
-      'row-classes': Uint32Array.from(this.spans, ({ classNumber }) => classNumber),
+      [`${prefix}row-counts`]: Uint32Array.from(this.spans, ({ count }) => count),
+      [`${prefix}row-classes`]: Uint32Array.from(this.spans, ({ classNumber }) => classNumber),
     };
   }
 
-  /** The number of the image that holds a row. */
-  imageOf(row: number): number {
-    let image = this.#pages[Math.floor(row / this.#rowsPerPage)];
-    while (this.#ends[image] <= row) image++;
-    return image;
+  /** The rows of all images. */
+  get rowCount(): number {
+    return sum(this.images.map((span) => this.spans[span].count));
+  }
+
+  /** The number of the span that holds a row. */
+  spanOf(row: number): number {
+    let span = this.#pages[Math.floor(row / this.#rowsPerPage)];
+    while (this.#ends[span] <= row) span++;
+    return span;
   }
 
   classOf(row: number): number {
-    const classNumber = this.spans[this.imageOf(row)]?.classNumber ?? NOBODY;
+    const classNumber = this.spans[this.spanOf(row)]?.classNumber ?? NOBODY;
     if (classNumber === NOBODY) {
       throw new NbnnError('DAMAGED_FILE', `The model is damaged: descriptor ${row} has no class`);
     }
@@ -68,23 +80,33 @@ export class Owners {
     return sizes;
   }
 
-  rowsOf(classNumber: number): number[] {
-    return this.spans.flatMap((span, image) => {
-      const first = this.#ends[image] - span.count;
-      return span.classNumber === classNumber
-        ? Array.from({ length: span.count }, (_, i) => first + i)
-        : [];
-    });
+  rowsOf(image: number): { first: number; count: number } {
+    const span = this.images[image];
+    const { count } = this.spans[span];
+    return { first: this.#ends[span] - count, count };
   }
 
-  /** The owners once a class is gone, and those after it have moved down. */
-  without(removed: number): Owners {
-    const renumber = (number: number): number => {
-      if (number === removed || number === NOBODY) return NOBODY;
-      return number > removed ? number - 1 : number;
-    };
+  imagesOf(classNumber: number): number[] {
+    return [...this.images.keys()].filter(
+      (image) => this.spans[this.images[image]].classNumber === classNumber,
+    );
+  }
+
+  /** The owners once some images are gone. */
+  without(images: readonly number[]): Owners {
+    const gone = new Set(images.map((image) => this.images[image]));
     return new Owners(
-      this.spans.map(({ count, classNumber }) => ({ count, classNumber: renumber(classNumber) })),
+      this.spans.map((span, i) => (gone.has(i) ? { ...span, classNumber: NOBODY } : span)),
+    );
+  }
+
+  /** The owners once the classes after an empty one have moved down. */
+  closingUp(empty: number): Owners {
+    return new Owners(
+      this.spans.map(({ count, classNumber }) => ({
+        count,
+        classNumber: classNumber > empty && classNumber !== NOBODY ? classNumber - 1 : classNumber,
+      })),
     );
   }
 }

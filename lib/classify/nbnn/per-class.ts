@@ -1,11 +1,11 @@
-import type { VectorIndex } from '../../search';
 import { collect } from '../batches';
+import type { Assessment } from '../calibration';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import { checkSettings, type Settings } from '../settings';
 import { argmax, groupBy, mean } from '../statistics';
 import type { TrainingSet } from '../training-set';
-import type { Classifier, ClassVotes, Learned, Method } from '../types';
+import type { Classifier, ClassVotes, Fold, Learned, Method, NearImage } from '../types';
 import {
   CANDIDATES,
   decoding,
@@ -14,45 +14,117 @@ import {
   requireAll,
 } from './defaults';
 import { type Embedding, loadEmbedding, type Points } from './embedding';
-import { capacityFor, embedQueries, embedTraining, keepUsed, picturesPerBatch } from './images';
-import { createIndex, joinPoints, loadIndex, searchPoints, Staging } from './points-index';
+import {
+  capacityFor,
+  chunksOf,
+  embedQueries,
+  embedTraining,
+  keepUsed,
+  picturesPerBatch,
+  queryShare,
+} from './images';
+import { Owners, type Span } from './owners';
+import { PointStore } from './point-store';
+import { joinPoints, searchPoints, Staging } from './points-index';
 import { tune } from './tune';
+import { oddestOf, unusualMap } from './unusual';
 
 /** The distance to a class's nearest descriptor falls with about this power of their number. */
 const SIZE_ALLOWANCE = 0.09;
 /** Coarser than that of Local NBNN, since each descriptor is searched for in every class. */
 const QUERY_STEP = 14;
+/** Fewer than Local NBNN holds out, for the same reason. */
+const MOST_HELD_OUT = 200;
 
 /** One index for each class. */
 class PerClassNbnn implements Classifier {
+  readonly mostHeldOut = MOST_HELD_OUT;
+
   constructor(
     readonly settings: NbnnSettings,
     readonly embedding: Embedding,
-    private indexes: VectorIndex[],
+    private stores: PointStore[],
+    /** The class of each image. A store numbers its own images in this order. */
+    private classes: number[],
   ) {}
 
   get batchSize(): number {
     return picturesPerBatch(this.settings);
   }
 
-  /** An image's score for a class is minus the mean distance from its descriptors to that class. */
+  get unsettled(): boolean {
+    return this.stores.some(({ unsettled }) => unsettled);
+  }
+
   async score(
     pictures: Picture[],
     settings: Settings,
     run: Run,
-  ): Promise<(Float64Array | undefined)[]> {
+  ): Promise<(Assessment | undefined)[]> {
     const inUse = { ...this.settings, ...settings };
     const images = await embedQueries(pictures, this.embedding, inUse, run);
-    const scores = images.map(() => new Float64Array(this.indexes.length));
+    const assessments = await this.#assess(images, inUse, run);
+    return assessments.map((assessment, i) => (images[i].count > 0 ? assessment : undefined));
+  }
+
+  async *holdOut(folds: readonly Fold[], run: Run): AsyncGenerator<Assessment[]> {
+    const { settings, stores, classes } = this;
+    const places = this.#places();
+    const sampleOf = (image: number): Points =>
+      stores[classes[image]].sampleOf(places[image], queryShare(settings, run));
+    for (const fold of folds) {
+      const hidden = this.#byClass(fold);
+      const assessments: Assessment[] = [];
+      for (const batch of chunksOf(fold, this.batchSize)) {
+        assessments.push(...(await this.#assess(batch.map(sampleOf), settings, run, hidden)));
+      }
+      yield assessments;
+    }
+  }
+
+  /** An image's score for a class is minus the mean distance from its descriptors to that class. */
+  async #assess(
+    images: Points[],
+    settings: NbnnSettings,
+    run: Run,
+    hidden?: number[][],
+  ): Promise<Assessment[]> {
+    const { length } = this.stores;
+    const found = images.map(() => ({ scores: new Float64Array(length), unusualness: Infinity }));
     let classNumber = 0;
-    for await (const distances of this.#distancesToClasses(images, inUse, run)) {
+    for await (const distances of this.#distancesToClasses(images, settings, run, hidden)) {
       let first = 0;
       images.forEach(({ count }, i) => {
-        scores[i][classNumber] = -mean(distances.subarray(first, (first += count)));
+        const own = distances.subarray(first, (first += count));
+        found[i].scores[classNumber] = -mean(own);
+        found[i].unusualness = Math.min(
+          found[i].unusualness,
+          length > 1 ? mean(own) : oddestOf(own),
+        );
       });
       classNumber++;
     }
-    return scores.map((ofImage, i) => (images[i].count > 0 ? ofImage : undefined));
+    return found;
+  }
+
+  async similar(
+    picture: Picture,
+    k: number,
+    settings: Settings,
+    run: Run,
+  ): Promise<NearImage[] | undefined> {
+    const inUse = { ...this.settings, ...settings, queryStep: this.settings.step };
+    const [query] = await embedQueries([picture], this.embedding, inUse, run);
+    if (query.count === 0) return undefined;
+    const found: NearImage[] = [];
+    for (const [classNumber, members] of groupBy(
+      this.classes.keys(),
+      (image) => this.classes[image],
+    )) {
+      const nearest = await this.stores[classNumber].similar(query, k, inUse, run);
+      found.push(...nearest.map(({ image, distance }) => ({ image: members[image], distance })));
+    }
+    return found.sort((a, b) => a.distance - b.distance).slice(0, k);
   }
 
   /** A descriptor's vote is how much nearer the class is than the mean class. */
@@ -65,70 +137,126 @@ class PerClassNbnn implements Classifier {
     const inUse = { ...this.settings, ...settings };
     const [points] = await embedQueries([picture], this.embedding, inUse, run);
     if (points.count === 0) return undefined;
+    const { positions } = points;
     const rows = await collect(this.#distancesToClasses([points], inUse, run));
+    if (rows.length === 1) return { classNumber: 0, positions, votes: unusualMap(rows[0]) };
     const classNumber = asked ?? argmax(rows.map((distances) => -mean(distances)));
     const votes = Float32Array.from(rows[classNumber], (distance, i) =>
       Math.max(0, mean(rows.map((distances) => distances[i])) - distance),
     );
-    return { classNumber, positions: points.positions, votes };
+    return { classNumber, positions, votes };
   }
 
-  /** For each class in turn, the distance from every point to its nearest member. */
+  /** For each class in turn, the distance from every point to its nearest member that is not hidden. */
   async *#distancesToClasses(
     images: Points[],
     settings: NbnnSettings,
     run: Run,
+    hidden: number[][] = this.stores.map(() => []),
   ): AsyncGenerator<Float64Array> {
     const queries = joinPoints(images);
-    const typical = mean(this.indexes.map(({ size }) => size));
-    for (const index of this.indexes) {
-      const scale = (index.size / typical) ** SIZE_ALLOWANCE / this.embedding.unit;
-      const { distances } = await searchPoints(index, queries, 1, settings, run);
-      yield distances.map((distance) => distance * scale);
+    const sizes = this.stores.map(
+      ({ owners }, c) => (hidden[c].length > 0 ? owners.without(hidden[c]) : owners).rowCount,
+    );
+    const typical = mean(sizes);
+    for (const [c, store] of this.stores.entries()) {
+      const scale = (sizes[c] / typical) ** SIZE_ALLOWANCE / this.embedding.unit;
+      const { distances, offsets } = await searchPoints(
+        store.index,
+        queries,
+        1,
+        settings,
+        run,
+        store.hiding(hidden[c]),
+      );
+      yield sizes[c] > 0
+        ? distances.map((distance) => distance * scale)
+        : new Float64Array(offsets.length - 1).fill(Infinity);
     }
   }
 
   async add(set: TrainingSet, run: Run): Promise<string[]> {
-    const { embedding, settings, indexes: known } = this;
-    const indexes = set.labels.map(
-      (_, number) => known[number] ?? createIndex(embedding, settings, run),
+    const { embedding, settings, stores: known } = this;
+    const stores = set.labels.map(
+      (_, number) => known[number] ?? PointStore.empty(embedding, settings, run),
     );
     const members = groupBy(set.classes, (number) => number);
     const stagings: Staging[] = [];
+    const spans = stores.map((): Span[] => []);
+    const classes: number[] = [];
     try {
-      indexes.forEach((index, number) =>
+      stores.forEach(({ index }, number) =>
         stagings.push(
           new Staging(index, capacityFor(members.get(number)?.length ?? 0, settings, run)),
         ),
       );
       for await (const { index, value } of embedTraining(set, embedding, settings, run)) {
-        stagings[set.classes[index]].push(value);
+        const number = set.classes[index];
+        stagings[number].push(value);
+        spans[number].push({ count: value.count, classNumber: 0 });
+        classes.push(number);
       }
       // New classes can be thrown away, so they come first. The known ones are not cancelled midway.
-      for (let number = known.length; number < indexes.length; number++) {
-        run.progress('building the indexes', number - known.length, indexes.length - known.length);
+      for (let number = known.length; number < stores.length; number++) {
+        run.progress('building the indexes', number - known.length, stores.length - known.length);
         await stagings[number].commit(run.signal);
       }
       for (const staging of stagings.slice(0, known.length)) await staging.commit();
+      stores.forEach((store, number) => store.record(spans[number]));
       const kept = keepUsed(set, known.length);
-      this.indexes = kept.map((number) => indexes[number]);
+      this.stores = kept.map((number) => stores[number]);
+      this.classes = [...this.classes, ...classes.map((number) => kept.indexOf(number))];
       return kept.map((number) => set.labels[number]);
     } finally {
       for (const staging of stagings) staging.dispose();
-      for (const index of indexes) if (!this.indexes.includes(index)) index.dispose();
+      for (const store of stores) if (!this.stores.includes(store)) store.index.dispose();
     }
   }
 
+  async remove(images: readonly number[]): Promise<void> {
+    for (const [c, own] of this.#byClass(images).entries()) await this.stores[c].remove(own);
+    const gone = new Set(images);
+    this.classes = this.classes.filter((_, image) => !gone.has(image));
+  }
+
   async removeClass(classNumber: number): Promise<void> {
-    this.indexes.splice(classNumber, 1)[0].dispose();
+    this.stores.splice(classNumber, 1)[0].index.dispose();
+    this.classes = this.classes
+      .filter((c) => c !== classNumber)
+      .map((c) => (c > classNumber ? c - 1 : c));
+  }
+
+  async settle(run: Run): Promise<void> {
+    for (const store of this.stores) await store.settle(run);
+  }
+
+  /** Each image's number within its class. */
+  #places(): number[] {
+    const counts = this.stores.map(() => 0);
+    return this.classes.map((c) => counts[c]++);
+  }
+
+  /** For each class, its own numbers for some images. */
+  #byClass(images: readonly number[]): number[][] {
+    const places = this.#places();
+    const byClass = this.stores.map((): number[] => []);
+    for (const image of images) byClass[this.classes[image]].push(places[image]);
+    return byClass;
   }
 
   save(): Learned {
-    return { arrays: this.embedding.arrays, indexes: Object.fromEntries(this.indexes.entries()) };
+    return {
+      arrays: Object.assign(
+        {},
+        this.embedding.arrays,
+        ...this.stores.map(({ owners }, c) => owners.save(`${c}/`)),
+      ),
+      indexes: Object.fromEntries(this.stores.map(({ index }, c) => [c, index])),
+    };
   }
 
   dispose(): void {
-    for (const index of this.indexes) index.dispose();
+    for (const { index } of this.stores) index.dispose();
   }
 }
 
@@ -138,6 +266,7 @@ export const perClassNbnn: Method = {
   description: "sums each descriptor's distance to every class; its time grows with the classes",
   settings: NBNN_SETTING_NAMES,
   takesFeatures: true,
+  takesOneClass: true,
   decoding,
 
   async train(set, given, run) {
@@ -150,6 +279,7 @@ export const perClassNbnn: Method = {
       checkSettings(settings, ['seed', ...NBNN_SETTING_NAMES]) as NbnnSettings,
       embedding,
       [],
+      [],
     );
     await classifier.add(set, run);
     return classifier;
@@ -158,10 +288,17 @@ export const perClassNbnn: Method = {
   load(stored) {
     const settings = requireAll(stored.settings);
     const embedding = loadEmbedding(stored, settings);
-    const indexes = Array.from({ length: stored.classCount }, (_, number) =>
-      loadIndex(stored, `${number}`, embedding),
-    );
-    if (indexes.some(({ size }) => size === 0)) throw stored.damaged('a class has no descriptors');
-    return new PerClassNbnn(settings, embedding, indexes);
+    const { imageClasses } = stored;
+    const members = groupBy(imageClasses ?? [], (c) => c);
+    const stores = Array.from({ length: stored.classCount }, (_, c) => {
+      const owners = imageClasses && Owners.load(stored, `${c}/`);
+      const store = PointStore.load(stored, `${c}`, embedding, owners);
+      if (store.index.size === 0) throw stored.damaged('a class has no descriptors');
+      if (owners && owners.images.length !== members.get(c)?.length) {
+        throw stored.damaged('its descriptors are not those of its images');
+      }
+      return store;
+    });
+    return new PerClassNbnn(settings, embedding, stores, [...(imageClasses ?? [])]);
   },
 };

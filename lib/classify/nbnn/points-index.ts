@@ -1,11 +1,14 @@
 // How the NBNN methods fill and search a VectorIndex.
-import { type BatchResult, VectorIndex } from '../../search';
+import { type BatchResult, type SearchOptions, VectorIndex } from '../../search';
 import { RowStage } from '../../search/internal';
+import { choosePlan } from '../../search/plan';
+import { build } from '../../search/write';
 import type { Run } from '../run';
 import { sum } from '../statistics';
 import type { StoredModel } from '../types';
 import type { NbnnSettings } from './defaults';
 import type { Embedding, Points } from './embedding';
+import type { Owners } from './owners';
 
 /** The default `checks` of each type, for an index of `size` points. */
 const DEFAULT_CHECKS: Record<NbnnSettings['index'], (size: number) => number> = {
@@ -16,6 +19,9 @@ const DEFAULT_CHECKS: Record<NbnnSettings['index'], (size: number) => number> = 
   flat: () => Infinity,
 };
 const LEAST_CHECKS = 512;
+
+/** The search options that hide some rows. */
+export type RowFilter = Pick<SearchOptions<number>, 'filter'>;
 
 /** An empty index for the points of an embedding. */
 export function createIndex(
@@ -48,6 +54,72 @@ export function loadIndex(
   if (index.dtype !== dtype || index.metric !== 'l2')
     throw stored.damaged(`the index "${name}" is of another kind`);
   return index;
+}
+
+/** Whether an index holds anything but one structure that was built from just its vectors. */
+export function needsCompacting(index: VectorIndex): boolean {
+  const { organization, slots, removed } = index.engine.state;
+  return removed.count > 0 || (organization.built > 0 && organization.built < slots);
+}
+
+/** Builds one structure from just the index's vectors. */
+export function compact(index: VectorIndex, { signal }: Run): Promise<void> {
+  return index.engine.write(function* (state, job, commit) {
+    commit(yield* build(state, choosePlan(state.config, index.size), job));
+  }, signal);
+}
+
+/** Hides the rows of some images. */
+export function rowsOutside(owners: Owners, images: readonly number[]): RowFilter {
+  if (images.length === 0) return {};
+  const isHidden = new Uint8Array(owners.spans.length);
+  for (const image of images) isHidden[owners.images[image]] = 1;
+  return { filter: (row) => !isHidden[owners.spanOf(row)] };
+}
+
+/** Stored points. Their places are inside them, so `positions` is empty. */
+export function readPoints(index: VectorIndex, rows: readonly number[]): Points {
+  const { dimensions } = index;
+  const descriptors = new (index.dtype === 'int8' ? Int8Array : Float32Array)(
+    rows.length * dimensions,
+  );
+  rows.forEach((row, i) => descriptors.set(index.get(row) ?? [], i * dimensions));
+  return { count: rows.length, dimensions, descriptors, positions: new Float32Array() };
+}
+
+/** The `k` spans with the least summed distance from each point to their nearest. */
+export async function nearestSpans(
+  index: VectorIndex,
+  owners: Owners,
+  points: Points,
+  k: number,
+  settings: NbnnSettings,
+  run: Run,
+): Promise<{ span: number; distance: number }[]> {
+  const { ids, distances, offsets } = await searchPoints(
+    index,
+    points.descriptors,
+    200,
+    settings,
+    run,
+  );
+  const gains = new Float64Array(owners.spans.length);
+  const lastPoint = new Int32Array(owners.spans.length).fill(-1);
+  let background = 0;
+  for (let point = 0; point < points.count; point++) {
+    // As in Local NBNN, the last neighbour stands in for every span that was not found.
+    const last = distances[offsets[point + 1] - 1];
+    background += last;
+    for (let at = offsets[point]; at < offsets[point + 1]; at++) {
+      const span = owners.spanOf(ids[at]);
+      if (lastPoint[span] !== point) gains[span] += last - distances[at];
+      lastPoint[span] = point;
+    }
+  }
+  return owners.images
+    .map((span) => ({ span, distance: Math.max(0, background - gains[span]) }))
+    .sort((a, b) => a.distance - b.distance)
+    .slice(0, k);
 }
 
 /** Gathers the points of many images for one `add`, which costs less than many, and is all or nothing. */
@@ -101,9 +173,10 @@ export function searchPoints(
   k: number,
   settings: Pick<NbnnSettings, 'index' | 'checks'>,
   { signal }: Run,
+  hidden: RowFilter = {},
 ): Promise<BatchResult<number>> {
   const checks =
     settings.checks ??
     Math.max(LEAST_CHECKS, 32 * k, Math.ceil(DEFAULT_CHECKS[settings.index](index.size)));
-  return index.searchBatch(queries, k, { checks, signal });
+  return index.searchBatch(queries, k, { ...hidden, checks, signal });
 }

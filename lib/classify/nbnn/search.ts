@@ -1,22 +1,20 @@
-import type { VectorIndex } from '../../search';
 import type { Run } from '../run';
 import type { LocalSettings } from './defaults';
-import type { Embedding, Points } from './embedding';
-import type { Owners } from './owners';
-import { joinPoints, searchPoints } from './points-index';
+import type { Points } from './embedding';
+import type { PointStore } from './point-store';
+import { joinPoints, type RowFilter, searchPoints } from './points-index';
 import type { Neighbours } from './vote';
 
 /** The k + 1 nearest training points of each point of each image, from one search. */
 export async function findNeighbours(
-  index: VectorIndex,
-  owners: Owners,
-  { unit }: Embedding,
+  { index, owners, embedding: { unit } }: PointStore,
   images: readonly Points[],
   settings: LocalSettings,
   run: Run,
+  hidden?: RowFilter,
 ): Promise<Neighbours[]> {
   const width = settings.k + 1;
-  const found = await searchPoints(index, joinPoints(images), width, settings, run);
+  const found = await searchPoints(index, joinPoints(images), width, settings, run, hidden);
   let query = 0;
   return images.map(({ count }) => {
     const distances = new Float32Array(count * width).fill(Infinity);

@@ -1,7 +1,7 @@
 import { checkInteger } from '../../core/validate';
 import { sum } from '../statistics';
-import type { Shard } from '../types';
-import type { Ballot, Neighbours } from './vote';
+import type { Shard } from '../shard';
+import type { ClassStatistics, Neighbours } from './vote';
 
 /** The most parts of a model or an index. */
 export const MAX_SHARDS = 65_536;
@@ -24,8 +24,8 @@ export function mergeNeighbours(shards: readonly Neighbours[]): Neighbours {
   return merged;
 }
 
-/** The ballot of a whole model, from those of all its shards. */
-export function mergeBallots(shards: readonly Ballot[]): Ballot {
+/** The statistics of a whole model, from those of all its shards. */
+export function mergeClassStatistics(shards: readonly ClassStatistics[]): ClassStatistics {
   const classSizes = shards[0].labels.map((_, c) =>
     sum(shards.map((shard) => shard.classSizes[c])),
   );

@@ -6,7 +6,7 @@ import type { TrainingSet } from '../training-set';
 import { CANDIDATES, type LocalSettings, withDefaults } from './defaults';
 import { type Embedding, fitEmbedding } from './embedding';
 import { siftOf } from './images';
-import { drawFold, Rehearsal } from './rehearsal';
+import { drawSplit, Validation } from './validation';
 
 const FITTED_DESCRIPTORS = 20_000;
 /** No one position weight suits most images, so its default is given up more readily than the others. */
@@ -30,12 +30,12 @@ export function pickWinner(merits: readonly (readonly number[])[], margin: numbe
 async function choose(set: TrainingSet, given: Settings, run: Run): Promise<LocalSettings> {
   const settings = withDefaults(given);
   const positions = given.position ? [given.position] : CANDIDATES.position;
-  const others = given.normalize || run.features ? [] : CANDIDATES.normalize.slice(1);
+  const others = given.normalize || run.describer.features ? [] : CANDIDATES.normalize.slice(1);
   const ks = given.k ? [given.k] : CANDIDATES.k;
   const isOpen = positions.length > 1 || others.length > 0 || ks.length > 1;
-  const fold = isOpen ? drawFold(set, settings.seed) : undefined;
-  const rehearsal = fold && (await Rehearsal.prepare(set, fold, settings, run));
-  if (!rehearsal) return settings;
+  const split = isOpen ? drawSplit(set, settings.seed) : undefined;
+  const validation = split && (await Validation.prepare(set, split, settings, run));
+  if (!validation) return settings;
 
   // Each trial holds the merits of every k, and is judged by those of the first.
   const bestOf = (trials: number[][][], margin?: number): number =>
@@ -46,15 +46,15 @@ async function choose(set: TrainingSet, given: Settings, run: Run): Promise<Loca
   const byPosition: number[][][] = [];
   run.progress('trying positions', 0, positions.length);
   // Side by side, one votes on the main thread while another searches.
-  for await (const merits of run.map(positions, (position) => rehearsal.play(position, ks))) {
+  for await (const merits of run.map(positions, (position) => validation.trial(position, ks))) {
     run.progress('trying positions', byPosition.push(merits), positions.length);
   }
   const position = positions[bestOf(byPosition, POSITION_MARGIN)];
 
   const byNormalize = [byPosition[positions.indexOf(position)]];
   for (const normalize of others) {
-    const other = await Rehearsal.prepare(set, fold, { ...settings, normalize }, run);
-    byNormalize.push((await other?.play(position, ks)) ?? byNormalize[0]);
+    const other = await Validation.prepare(set, split, { ...settings, normalize }, run);
+    byNormalize.push((await other?.trial(position, ks)) ?? byNormalize[0]);
   }
   const best = bestOf(byNormalize);
   const normalize = [settings.normalize, ...others][best];

@@ -1,11 +1,15 @@
+import type { Assessment, Calibration } from '../calibration';
 import { type Prediction, rank } from '../prediction';
-import { mean } from '../statistics';
-import type { Shard } from '../types';
+import type { Shard } from '../shard';
+import { argmax, mean } from '../statistics';
+import { oddestOf } from './unusual';
 
 /** The votes that a class draws by chance grow with about this power of its size. */
 const SIZE_ALLOWANCE = 2 / 3;
 /** Where more than k neighbours are equally near, nobody gains, but their classes should still win. */
 const TIE_BREAK = 1e-12;
+/** A class with less than this share of the best one's score has simply lost. */
+const LEAST_RATIO = 0.01;
 
 /** The nearest training descriptors of each descriptor of one image. */
 export interface Neighbours {
@@ -18,12 +22,14 @@ export interface Neighbours {
 }
 
 /** All that the vote needs besides the neighbours. */
-export interface Ballot {
+export interface ClassStatistics {
   labels: string[];
   /** How many descriptors each class has stored. */
   classSizes: number[];
   /** Which part of a sharded model this is. `digest` is equal for parts that belong together. */
   shard?: Shard & { digest: string };
+  /** For `confidence` and `novelty`. After a change it is back once `neighbours` has been called. */
+  calibration?: Calibration;
 }
 
 /**
@@ -66,7 +72,31 @@ export function localScores(
   );
 }
 
+/** Each descriptor's distance to its nearest neighbour. */
+export function nearestOf({ width, distances }: Neighbours): Float32Array {
+  return Float32Array.from(
+    { length: distances.length / width },
+    (_, row) => distances[row * width],
+  );
+}
+
+/** The scores, and what calibration needs beside them. */
+export function assess(neighbours: Neighbours, classSizes: readonly number[]): Assessment {
+  const scores = localScores(neighbours, classSizes);
+  const nearest = nearestOf(neighbours);
+  const best = scores[argmax(scores)] || 1;
+  return {
+    scores,
+    // Ratios of scores change far less with k and the query step than their differences do.
+    evidence: scores.map((score) => Math.log(score / best + LEAST_RATIO)),
+    unusualness: scores.length === 1 ? oddestOf(nearest) : mean(nearest.filter(Number.isFinite)),
+  };
+}
+
 /** The second half of Local NBNN: the vote. `model.neighbours` is the first. */
-export function decide(neighbours: Neighbours, { labels, classSizes }: Ballot): Prediction {
-  return rank(localScores(neighbours, classSizes), labels);
+export function decide(
+  neighbours: Neighbours,
+  { labels, classSizes, calibration }: ClassStatistics,
+): Prediction {
+  return rank(assess(neighbours, classSizes), labels, calibration);
 }

@@ -1,7 +1,9 @@
+import type { Assessment } from '../../calibration';
 import { sum } from '../../statistics';
+import type { NearImage } from '../../types';
 import type { Learner, Scorer } from '../types';
 import { balancingWeights } from './balance';
-import { type Finder, finderOf, loadFinder, type Neighbour } from './neighbours';
+import { type Finder, finderOf, loadFinder } from './neighbours';
 
 /** Far less than a vote: of classes with equal votes, the one with the nearer image wins. */
 const TIE_BREAK = 1e-9;
@@ -18,7 +20,7 @@ export const knn: Learner = {
   },
 
   load(stored, kernel, dimensions) {
-    const classes = stored.array('knn.classes', Uint32Array);
+    const classes = stored.array('knn.classes', Uint32Array, stored.imageClasses?.length);
     if (classes.length === 0 || classes.some((number) => number >= stored.classCount)) {
       throw stored.damaged('the classes of its images are not among its labels');
     }
@@ -31,7 +33,7 @@ function voting(finder: Finder, classes: Uint32Array, classCount: number): Score
   const balance = balancingWeights(classes);
 
   /** Each class's share of the votes. */
-  const vote = (neighbours: Neighbour[], k: number, weighted: boolean): Float64Array => {
+  const vote = (neighbours: NearImage[], k: number, weighted: boolean): Assessment => {
     // Dudani's weights: 1 for the nearest image, falling to 0 at the first that does not vote.
     const beyond = neighbours[neighbours.length - 1].distance;
     const span = beyond - neighbours[0].distance;
@@ -45,7 +47,7 @@ function voting(finder: Finder, classes: Uint32Array, classCount: number): Score
       votes[number] += TIE_BREAK / (rank + 1);
     });
     const total = sum(votes);
-    return votes.map((share) => share / total);
+    return { scores: votes.map((share) => share / total), unusualness: neighbours[0].distance };
   };
 
   return {
@@ -54,6 +56,25 @@ function voting(finder: Finder, classes: Uint32Array, classCount: number): Score
       const found = await finder.nearest(queries, Math.min(knnK + 1, classes.length), run);
       return found.map((neighbours) => vote(neighbours, knnK, weighted));
     },
+    async *holdOut({ vectors }, folds, { knnK, weighted }, run) {
+      for (const fold of folds) {
+        const isHeldOut = new Set(fold);
+        using queries = await vectors.select(fold, run);
+        const found = await finder.nearest(
+          queries,
+          Math.min(knnK + 1 + fold.length, classes.length),
+          run,
+        );
+        yield found.map((neighbours) =>
+          vote(
+            neighbours.filter(({ image }) => !isHeldOut.has(image)).slice(0, knnK + 1),
+            knnK,
+            weighted,
+          ),
+        );
+      }
+    },
+    nearest: finder.nearest,
     save() {
       const { arrays, indexes } = finder.save();
       return { arrays: { ...arrays, 'knn.classes': classes }, indexes };

@@ -1,21 +1,17 @@
 import type { Kernel } from '../../../native';
 import { VectorIndex } from '../../../search';
 import type { Run } from '../../run';
-import type { Learned, StoredModel } from '../../types';
+import type { Learned, NearImage, StoredModel } from '../../types';
 import { Table } from '../table';
 
-/** A training image near a query. */
-export interface Neighbour {
-  image: number;
-  /** K(a, a) + K(b, b) − 2 K(a, b): the squared Euclidean distance, or for intersections, L1. */
-  distance: number;
-}
-
-/** Exact search among the vectors of the training images. */
+/**
+ * Exact search among the vectors of the training images. A distance is K(a, a) + K(b, b) − 2 K(a, b):
+ * the squared Euclidean one or, for intersections, L1.
+ */
 export interface Finder {
   readonly table?: Table;
   /** At most `k` for each query, nearest first. */
-  nearest(queries: Table, k: number, run: Run): Promise<Neighbour[][]>;
+  nearest(queries: Table, k: number, run: Run): Promise<NearImage[][]>;
   save(): Learned;
   dispose(): void;
 }

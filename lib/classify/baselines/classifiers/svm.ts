@@ -1,8 +1,9 @@
 import { NbnnError } from '../../../core/errors';
 import { type Kernel, native, runJob } from '../../../native';
+import type { Assessment } from '../../calibration';
 import type { Run } from '../../run';
-import { sum } from '../../statistics';
-import type { Learned } from '../../types';
+import { argmax, sum } from '../../statistics';
+import type { Fold, Learned } from '../../types';
 import { Table } from '../table';
 import type { FullSettings, Learner, Samples, Scorer } from '../types';
 import { balancingWeights } from './balance';
@@ -43,12 +44,10 @@ export const svm: Learner = {
   },
 
   async train(samples, settings, run) {
-    const { vectors, kernel, classCount } = samples;
+    const { vectors, kernel } = samples;
     run.progress('training the SVM', 0, 1);
-    const coefficients = await solve(samples, settings, run);
-    const biases = Float32Array.from({ length: classCount }, (_, c) =>
-      sum(coefficients.subarray(c * vectors.count, (c + 1) * vectors.count)),
-    );
+    using gram = await gramOf(samples, run);
+    const { coefficients, biases } = await solve(samples, gram, [], settings, run);
     run.progress('training the SVM', 1, 1);
     return kernel === 'linear'
       ? new Machines(await vectors.combine(coefficients, run), kernel, biases)
@@ -69,25 +68,46 @@ export const svm: Learner = {
   },
 };
 
-/** α × y for each class and image. */
+/** With a Gram matrix, which serves all classes and every λ, a step costs `count`, not `dimensions`. */
+async function gramOf({ vectors, kernel, key }: Samples, run: Run): Promise<Table | undefined> {
+  const { count, dimensions } = vectors;
+  if (kernel === 'linear' && (count > MAX_GRAM_SIZE || count >= 2 * dimensions)) return undefined;
+  const make = (): Promise<Float32Array> => vectors.gram(vectors, kernel, run);
+  return Table.of(await run.cache.get([key, 'gram'], make), count);
+}
+
+/** α × y for each class and image, and each class's b. Images that are held out cost nothing. */
 async function solve(
-  samples: Samples,
+  { vectors, classes, classCount }: Samples,
+  gram: Table | undefined,
+  heldOut: Fold,
   { lambda, seed }: FullSettings,
   run: Run,
-): Promise<Float32Array> {
-  const { vectors, kernel, classes, classCount, key } = samples;
-  const { count, dimensions } = vectors;
-  // With a Gram matrix, which serves all classes and every λ, a step costs `count`, not `dimensions`.
-  const isGram = kernel !== 'linear' || (count <= MAX_GRAM_SIZE && count < 2 * dimensions);
-  const make = (): Promise<Float32Array> => vectors.gram(vectors, kernel, run);
-  using gram = isGram ? Table.of(await run.memo([key, 'gram'], make), count) : undefined;
+): Promise<{ coefficients: Float32Array; biases: Float32Array }> {
+  const { count } = vectors;
   const weights = balancingWeights(classes);
   const costs = weights.map((weight) => weight / (lambda * count));
+  for (const image of heldOut) costs[image] = 0;
   const margins = weights.map((weight) => weight ** MARGIN_POWER);
-  const problem = { isGram, classes, classCount, costs, margins, tolerance: TOLERANCE, seed };
-  return await runJob(run, (job) =>
-    native().solveSvm({ ...problem, samples: (gram ?? vectors).handle }, job),
+  const problem = { classes, classCount, costs, margins, tolerance: TOLERANCE, seed };
+  const coefficients = await runJob(run, (job) =>
+    native().solveSvm({ ...problem, isGram: !!gram, samples: (gram ?? vectors).handle }, job),
   );
+  const biases = Float32Array.from({ length: classCount }, (_, c) =>
+    sum(coefficients.subarray(c * count, (c + 1) * count)),
+  );
+  return { coefficients, biases };
+}
+
+/** From w·x for each query and class. An image is unusual if no machine claims it. */
+function assess(products: Float32Array, biases: Float32Array): Assessment[] {
+  return Array.from({ length: products.length / biases.length }, (_, query) => {
+    const scores = Float64Array.from(
+      biases,
+      (bias, c) => products[query * biases.length + c] + bias,
+    );
+    return { scores, unusualness: -scores[argmax(scores)] };
+  });
 }
 
 /** `table` holds each class's w or, with `coefficients`, the training vectors. */
@@ -99,15 +119,31 @@ class Machines implements Scorer {
     private readonly coefficients?: Table,
   ) {}
 
-  async score(queries: Table, _: FullSettings, run: Run): Promise<Float64Array[]> {
+  async score(queries: Table, _: FullSettings, run: Run): Promise<Assessment[]> {
     let scores = await queries.gram(this.table, this.kernel, run);
     if (this.coefficients) {
       using similarities = Table.of(scores, this.table.count);
       scores = await similarities.gram(this.coefficients, 'linear', run);
     }
-    return Array.from({ length: queries.count }, (_, query) =>
-      Float64Array.from(this.biases, (bias, c) => scores[query * this.biases.length + c] + bias),
-    );
+    return assess(scores, this.biases);
+  }
+
+  async *holdOut(
+    samples: Samples,
+    folds: readonly Fold[],
+    settings: FullSettings,
+    run: Run,
+  ): AsyncGenerator<Assessment[]> {
+    const { vectors } = samples;
+    using gram = await gramOf(samples, run);
+    for (const fold of folds) {
+      const { coefficients, biases } = await solve(samples, gram, fold, settings, run);
+      using queries = await (gram ?? vectors).select(fold, run);
+      using machines = gram
+        ? Table.of(coefficients, vectors.count)
+        : await vectors.combine(coefficients, run);
+      yield assess(await queries.gram(machines, 'linear', run), biases);
+    }
   }
 
   save(): Learned {

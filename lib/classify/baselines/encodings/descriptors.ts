@@ -41,7 +41,7 @@ export function learnFromSample<T>(
 ): Promise<T> {
   const { seed, step } = settings;
   const sift = siftOf(settings, step);
-  return run.memo([...key, set.key, sift, seed], async () =>
+  return run.cache.get([...key, set.key, sift, seed], async () =>
     learn(await sampleDescriptors(set, sift, { seed, size: SAMPLE_SIZE }, run)),
   );
 }

@@ -78,7 +78,7 @@ function encoderOf(
     words: mixture.weights.length,
     dimensions: 2 * mixture.means.length * cellCount(levels),
     async encode(picture, step, run) {
-      const { count, descriptors, positions } = await run.describe(
+      const { count, descriptors, positions } = await run.describer.describe(
         picture,
         siftOf(settings, step),
         projection,

@@ -121,7 +121,7 @@ function encoderOf(
     words,
     dimensions: words * cellCount(levels),
     async encode(picture, step, run) {
-      const { count, descriptors, positions } = await run.describe(
+      const { count, descriptors, positions } = await run.describer.describe(
         picture,
         siftOf(settings, step),
         projection,

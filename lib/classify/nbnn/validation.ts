@@ -1,4 +1,4 @@
-// A small, coarse Local NBNN run inside the training images, on which settings are compared.
+// Hold-out validation of settings: a small, coarse Local NBNN inside the training images.
 import { Random } from '../../core/random';
 import { collect } from '../batches';
 import type { Picture } from '../picture';
@@ -8,13 +8,13 @@ import { groupBy, sum } from '../statistics';
 import type { TrainingSet } from '../training-set';
 import type { NbnnSettings } from './defaults';
 import { type Embedding, fitEmbedding, type Points } from './embedding';
-import { picturesPerBatch, siftOf } from './images';
-import { Owners } from './owners';
-import { createIndex, joinPoints } from './points-index';
+import { chunksOf, picturesPerBatch, siftOf } from './images';
+import { PointStore } from './point-store';
+import { joinPoints } from './points-index';
 import { findNeighbours } from './search';
 import { localScores } from './vote';
 
-// These keep all rehearsals together cheaper than the training itself.
+// These keep all trials together cheaper than the training itself.
 const IMAGE_SHARE = 0.5;
 const MOST_IMAGES = 800;
 const STORED_COARSENESS = 3;
@@ -31,7 +31,7 @@ const LEAST_HELD_OUT = 8;
 const ENOUGH_PER_CLASS = 12;
 
 /** The numbers of the images that are stored, and of those that are classified. */
-export interface Fold {
+export interface Split {
   stored: number[];
   heldOut: number[];
 }
@@ -42,21 +42,21 @@ interface Described {
 }
 
 /** Draws as many stored as held-out images from some classes, unless there are too few. */
-export function drawFold({ classes, size }: TrainingSet, seed: number): Fold | undefined {
+export function drawSplit({ classes, size }: TrainingSet, seed: number): Split | undefined {
   const random = new Random(seed, size);
   const groups = [...groupBy(classes.keys(), (image) => classes[image]).values()];
   const eligible = random.shuffled(groups.filter((members) => members.length >= 2));
   const budget = Math.min(MOST_IMAGES, IMAGE_SHARE * size);
   const perClass = Math.max(budget / eligible.length, Math.min(ENOUGH_PER_CLASS, budget / 4));
-  const fold: Fold = { stored: [], heldOut: [] };
+  const split: Split = { stored: [], heldOut: [] };
   for (const members of eligible) {
-    if (2 * fold.stored.length >= budget) break;
+    if (2 * split.stored.length >= budget) break;
     const pairs = Math.floor(Math.min(members.length, perClass) / 2);
     const drawn = random.shuffled(members);
-    fold.stored.push(...drawn.slice(0, pairs));
-    fold.heldOut.push(...drawn.slice(pairs, 2 * pairs));
+    split.stored.push(...drawn.slice(0, pairs));
+    split.heldOut.push(...drawn.slice(pairs, 2 * pairs));
   }
-  return eligible.length >= 2 && fold.heldOut.length >= LEAST_HELD_OUT ? fold : undefined;
+  return eligible.length >= 2 && split.heldOut.length >= LEAST_HELD_OUT ? split : undefined;
 }
 
 /** About `share` of the descriptors, spread over the image. */
@@ -65,8 +65,8 @@ function thinned(from: AnyDescriptors, share: number, random: Random): AnyDescri
   return gather([{ from, rows }]);
 }
 
-/** A fold's descriptors under one normalisation. */
-export class Rehearsal {
+/** A split's descriptors under one normalisation. */
+export class Validation {
   private constructor(
     private readonly stored: Described[],
     private readonly heldOut: Described[],
@@ -79,22 +79,25 @@ export class Rehearsal {
   /** Gives `undefined` if the coarse grid finds no descriptors. */
   static async prepare(
     set: TrainingSet,
-    fold: Fold,
+    split: Split,
     settings: NbnnSettings,
     run: Run,
-  ): Promise<Rehearsal | undefined> {
+  ): Promise<Validation | undefined> {
     const describe = async (images: number[], coarseness: number): Promise<Described[]> => {
       const work = async (picture: Picture, index: number): Promise<Described> => {
-        const found = await run.describe(picture, siftOf(settings, coarseness * settings.step));
-        const descriptors = run.features
+        const found = await run.describer.describe(
+          picture,
+          siftOf(settings, coarseness * settings.step),
+        );
+        const descriptors = run.describer.features
           ? thinned(found, coarseness ** -2, new Random(settings.seed, index))
           : found;
         return { classNumber: set.classes[index], descriptors };
       };
       return (await collect(set.map('choosing settings', work, images))).map(({ value }) => value);
     };
-    const stored = await describe(fold.stored, STORED_COARSENESS);
-    const heldOut = await describe(fold.heldOut, HELD_OUT_COARSENESS);
+    const stored = await describe(split.stored, STORED_COARSENESS);
+    const heldOut = await describe(split.heldOut, HELD_OUT_COARSENESS);
     const total = sum(stored.map(({ descriptors }) => descriptors.count));
     if (total === 0 || heldOut.length === 0) return undefined;
 
@@ -104,11 +107,11 @@ export class Rehearsal {
       return { from, rows: Array.from({ length }, () => random.below(from.count)) };
     });
     const embedding = await fitEmbedding(gather(picks), settings, run);
-    return new Rehearsal(stored, heldOut, embedding, settings, set.labels.length, run);
+    return new Validation(stored, heldOut, embedding, settings, set.labels.length, run);
   }
 
   /** For each k, and each held-out image, one over the rank of its true class. */
-  async play(position: NbnnSettings['position'], fullKs: readonly number[]): Promise<number[][]> {
+  async trial(position: NbnnSettings['position'], fullKs: readonly number[]): Promise<number[][]> {
     const ks = fullKs.map((k) => Math.ceil(k * K_SHARE));
     const { run } = this;
     const embedding = this.embedding.at(position);
@@ -121,27 +124,20 @@ export class Rehearsal {
     const place = (images: Described[]): Promise<Points[]> =>
       collect(run.map(images, ({ descriptors }) => embedding.place(descriptors)));
 
-    using index = createIndex(embedding, settings, run);
+    const store = PointStore.empty(embedding, settings, run);
+    using index = store.index;
     await index.add(joinPoints(await place(this.stored)), undefined, { signal: run.signal });
-    const owners = new Owners(
+    store.record(
       this.stored.map(({ classNumber, descriptors: { count } }) => ({ count, classNumber })),
     );
-    const classSizes = owners.classSizes(this.classCount);
+    const classSizes = store.owners.classSizes(this.classCount);
     const merits = ks.map((): number[] => []);
     const batchSize = picturesPerBatch({
       ...settings,
       queryStep: HELD_OUT_COARSENESS * settings.step,
     });
-    for (let first = 0; first < this.heldOut.length; first += batchSize) {
-      const batch = this.heldOut.slice(first, first + batchSize);
-      const found = await findNeighbours(
-        index,
-        owners,
-        embedding,
-        await place(batch),
-        settings,
-        run,
-      );
+    for (const batch of chunksOf(this.heldOut, batchSize)) {
+      const found = await findNeighbours(store, await place(batch), settings, run);
       found.forEach((neighbours, i) => {
         ks.forEach((k, which) => {
           const scores = localScores(neighbours, classSizes, k);
