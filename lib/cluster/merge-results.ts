@@ -1,4 +1,5 @@
 import { NbnnError } from '../core/errors';
+import { mergeNearest } from '../core/merge-nearest';
 import { show } from '../core/validate';
 import type { BatchResult, Id, SearchResult } from '../search';
 
@@ -8,22 +9,17 @@ export function sharedId(id: Id): NbnnError {
   return new NbnnError('CLUSTER_MISMATCH', message);
 }
 
-/** The `k` nearest of one query over all shards. Ties go to the earlier shard. */
+/** The `k` nearest of one query over all shards. */
 export function mergeRow(shards: readonly BatchResult[], row: number, k: number): SearchResult {
-  const next = shards.map(({ offsets }) => offsets[row]);
   const ids = new Set<Id>();
   const distances: number[] = [];
-  while (distances.length < k) {
-    let best = -1;
-    shards.forEach((shard, at) => {
-      if (next[at] === shard.offsets[row + 1]) return;
-      if (best < 0 || shard.distances[next[at]] < shards[best].distances[next[best]]) best = at;
-    });
-    if (best < 0) break;
-    const id = shards[best].ids[next[best]];
+  const startOf = (shard: number): number => shards[shard].offsets[row];
+  const endOf = (shard: number): number => shards[shard].offsets[row + 1];
+  mergeNearest(shards, startOf, endOf, k, (shard, at) => {
+    const id = shards[shard].ids[at];
     if (ids.has(id)) throw sharedId(id);
     ids.add(id);
-    distances.push(shards[best].distances[next[best]++]);
-  }
+    distances.push(shards[shard].distances[at]);
+  });
   return { ids: [...ids], distances };
 }

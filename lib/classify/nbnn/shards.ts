@@ -1,3 +1,4 @@
+import { mergeNearest } from '../../core/merge-nearest';
 import { checkInteger } from '../../core/validate';
 import { sum } from '../statistics';
 import type { Shard } from '../shard';
@@ -11,15 +12,19 @@ export function mergeNeighbours(shards: readonly Neighbours[]): Neighbours {
   const { width } = shards[0];
   const { length } = shards[0].distances;
   const merged = { width, distances: new Float32Array(length), classes: new Uint16Array(length) };
-  const next = new Uint32Array(shards.length);
-  for (let at = 0; at < length; at++) {
-    if (at % width === 0) next.fill(at);
-    let best = 0;
-    for (let shard = 1; shard < shards.length; shard++) {
-      if (shards[shard].distances[next[shard]] < shards[best].distances[next[best]]) best = shard;
-    }
-    merged.distances[at] = shards[best].distances[next[best]];
-    merged.classes[at] = shards[best].classes[next[best]++];
+  let filled = 0;
+  const take = (shard: number, at: number): void => {
+    merged.distances[filled] = shards[shard].distances[at];
+    merged.classes[filled++] = shards[shard].classes[at];
+  };
+  for (let row = 0; row < length; row += width) {
+    mergeNearest(
+      shards,
+      () => row,
+      () => row + width,
+      width,
+      take,
+    );
   }
   return merged;
 }
