@@ -1,11 +1,11 @@
-// npm run bench -- [filter...] [--list] [--prepare | --peers]
+// npm run bench -- [filter...] [--list] [the flags of search/measure.ts]
 import { spawnSync } from 'node:child_process';
 import { existsSync, readdirSync } from 'node:fs';
 import { cpus } from 'node:os';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { simdLevel } from '../lib/search';
-import { CASES } from './search/cases';
+import { CASES, MEASURE_FLAGS } from './search/cases';
 
 /** A script that prints one table. Each runs in a process of its own. */
 interface Row {
@@ -40,22 +40,19 @@ function succeeds(
 function main(): boolean {
   const { values: flags, positionals: filters } = parseArgs({
     allowPositionals: true,
-    options: {
-      list: { type: 'boolean' },
-      prepare: { type: 'boolean' },
-      peers: { type: 'boolean' },
-    },
+    options: { list: { type: 'boolean' }, ...MEASURE_FLAGS },
   });
-  const untimed = (['prepare', 'peers'] as const)
-    .filter((flag) => flags[flag])
-    .map((flag) => `--${flag}`);
+  const passedOn = Object.entries(flags).map(([name, value]) =>
+    value === true ? `--${name}` : `--${name}=${value}`,
+  );
   const searchRows = CASES.map(({ name, env }) => ({
     name,
     env,
-    command: [script('search', 'measure.ts'), name, ...untimed],
+    command: [script('search', 'measure.ts'), name, ...passedOn],
   }));
   const summary = { name: 'summary', command: [script('search', 'summary.ts')] };
-  const all: Row[] = untimed.length > 0 ? searchRows : [...searchRows, summary, ...folderRows()];
+  const all: Row[] =
+    passedOn.length > 0 && !flags.list ? searchRows : [...searchRows, summary, ...folderRows()];
 
   const unknown = filters.find((filter) => !all.some((row) => matches(row, filter)));
   if (unknown !== undefined) console.error(`No row matches "${unknown}". The rows are:`);

@@ -3,8 +3,8 @@
 //   <command> build <metric> <threads> <base> <index>
 //       builds and saves the index, and prints a BuildCost as JSON.
 //   <command> serve <metric> <threads> <base> <index> <queries> <results>
-//       reads lines of "count k batch effort refine". For each, it writes count × k int32 row
-//       numbers to <results>, then prints { seconds, cpuSeconds } on one line.
+//       reads lines of "first count k batch effort refine". For each, it writes count × k int32
+//       row numbers to <results>, then prints { seconds, cpuSeconds } on one line.
 import { execFile, spawn } from 'node:child_process';
 import { mkdtempSync, rmSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
@@ -32,11 +32,11 @@ function environmentFor({ threads }: IndexJob): NodeJS.ProcessEnv {
 export function externalContender(
   name: string,
   knobs: Knob[],
-  install: () => Promise<string[]>,
+  install: (job: IndexJob) => Promise<string[]>,
 ): Contender {
   async function commandFor(mode: string, job: IndexJob): Promise<string[]> {
     const { metric, threads, baseFile, indexFile } = job;
-    return [...(await install()), mode, metric, String(threads), baseFile, indexFile];
+    return [...(await install(job)), mode, metric, String(threads), baseFile, indexFile];
   }
 
   return {
@@ -60,8 +60,8 @@ export function externalContender(
       let complaints = '';
       child.stderr.on('data', (text: Buffer) => (complaints += text.toString()));
       return {
-        async run({ count, k, batch, effort, refine = 1 }): Promise<Run> {
-          child.stdin.write(`${count} ${k} ${batch} ${effort} ${refine}\n`);
+        async run({ first = 0, count, k, batch, effort, refine = 1 }): Promise<Run> {
+          child.stdin.write(`${first} ${count} ${k} ${batch} ${effort} ${refine}\n`);
           const reply = await replies.next();
           if (reply.done) throw new Error(`${name} ended: ${complaints}`);
           const ids = new Int32Array(new Uint8Array(await readFile(resultFile)).buffer);

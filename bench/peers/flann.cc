@@ -85,9 +85,9 @@ void serve(Rows<T>& base, const Arguments& arguments) {
   Rows<T> queries = readVecs<T>(arguments.queries, arguments.metric == "cosine");
   flann::Index<flann::L2<T>> index(base.view(0, base.size()),
                                    flann::SavedIndexParams(arguments.index));
-  size_t count = 0, k = 0, batch = 0;
+  size_t start = 0, count = 0, k = 0, batch = 0;
   int checks = 0;
-  for (double refine = 0; std::cin >> count >> k >> batch >> checks >> refine;) {
+  for (double refine = 0; std::cin >> start >> count >> k >> batch >> checks >> refine;) {
     flann::SearchParams settings(checks);
     settings.cores = batch == 1 ? 1 : arguments.threads;
     std::vector<size_t> found(count * k, SIZE_MAX);
@@ -97,7 +97,7 @@ void serve(Rows<T>& base, const Arguments& arguments) {
         const size_t rows = std::min(batch, count - first);
         flann::Matrix<size_t> foundView(&found[first * k], rows, k);
         flann::Matrix<float> distanceView(&distances[first * k], rows, k);
-        index.knnSearch(queries.view(first, rows), foundView, distanceView, k, settings);
+        index.knnSearch(queries.view(start + first, rows), foundView, distanceView, k, settings);
       }
     });
     const std::vector<int32_t> ids(found.begin(), found.end());

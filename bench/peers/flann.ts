@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import type { Contender, Knob } from '../../lib/bench/contender';
 import { CACHE, cachedFile } from '../cache';
@@ -5,12 +6,14 @@ import { externalContender, runProgram } from './external';
 
 const CHECKS: Knob = { name: 'checks', start: 4096, integer: true, range: (size, k) => [k, size] };
 
+const SOURCE = join(__dirname, 'flann.cc');
+
 // FLANN is a template library, so its speed is set here: by the most generous flags there are.
 const FLAGS = ['-std=c++17', '-O3', '-march=native', '-ffast-math', '-fopenmp', '-w'];
 
 function compile(): Promise<string> {
-  return cachedFile(join(CACHE, 'bin', 'flann'), (path) =>
-    runProgram('c++', [...FLAGS, join(__dirname, 'flann.cc'), '-o', path, '-llz4']),
+  return cachedFile(join(CACHE, 'bin', `flann-${statSync(SOURCE).mtimeMs}`), (path) =>
+    runProgram('c++', [...FLAGS, SOURCE, '-o', path, '-llz4']),
   );
 }
 

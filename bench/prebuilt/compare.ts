@@ -10,12 +10,13 @@ import { platformName } from '../../lib/native/load';
 import type * as Search from '../../lib/search';
 import { keepToCores } from '../cores';
 import { markdownTable } from '../markdown';
-import { CASES, HELD_OUT_SET, OUR_TYPES, TUNED_SETS } from '../search/cases';
+import { CASES, OLDER_SETS, OUR_TYPES } from '../search/cases';
 import * as Fields from '../search/field';
 import { builtIndex } from '../search/indexes';
 import { type DataSet, loadSet, type SetName } from '../sets';
 
 const ROOT = join(__dirname, '..', '..');
+const TYPES = OUR_TYPES.filter((type) => type !== 'auto');
 const RECALL = 0.95;
 const [LEAST_ROUNDS, MOST_ROUNDS] = [2, 40];
 const ENOUGH_SECONDS = 3;
@@ -58,16 +59,16 @@ async function compare(
 }
 
 async function compareSearches(name: SetName, set: DataSet): Promise<void> {
-  const cases = CASES.filter((row) => row.name.startsWith(name) && !row.name.endsWith('defaults'));
+  const cases = CASES.filter((row) => row.name.startsWith(name));
   for (const testCase of cases) {
     const planner = new Fields.Field(testCase, set);
     const fields = SIDES.map(({ Field }) => new Field(testCase, set));
     for (const entrant of testCase.entrants) {
-      if (!OUR_TYPES.includes(entrant.contender)) continue;
-      const plans = await planner.plan(entrant);
+      if (!TYPES.includes(entrant.contender)) continue;
+      const plans = await planner.plan(entrant, await builtIndex(set, entrant.contender, {}));
       const plan = plans.find(({ target }) => target === RECALL) ?? plans[0];
       await compare(`${name}: ${plan.contender}, batch ${plan.batch}`, async (side) => {
-        const { searcher, job } = await fields[side].trial(plan);
+        const { searcher, job } = await fields[side].trial(plan, plan.points[0]);
         return searcher.run(job);
       });
     }
@@ -77,8 +78,8 @@ async function compareSearches(name: SetName, set: DataSet): Promise<void> {
 
 async function compareBuilds(name: SetName, set: DataSet): Promise<void> {
   const indexFile = join(tmpdir(), `nbnn-prebuilt-${process.pid}`);
-  for (const type of OUR_TYPES) {
-    const { contender, job } = await builtIndex(set, type);
+  for (const type of TYPES) {
+    const { contender, job } = await builtIndex(set, type, {});
     await compare(`${name}: ${type}, build`, (side) => {
       process.env.NBNN_ADDON = SIDES[side].addon;
       return contender.build({ ...job, indexFile });
@@ -89,7 +90,7 @@ async function compareBuilds(name: SetName, set: DataSet): Promise<void> {
 
 async function main(): Promise<void> {
   keepToCores(1);
-  for (const name of [...TUNED_SETS, HELD_OUT_SET]) {
+  for (const name of [...OLDER_SETS, 'mpnet' as const]) {
     const set = await loadSet(name);
     await compareSearches(name, set);
     await compareBuilds(name, set);

@@ -2,10 +2,18 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { type Html, html } from '../../lib/report/html';
 import { lineChartSvg, seriesColour } from '../../lib/report/line-chart';
-import { NODE_PEERS, OUR_TYPES, PYTHON_PEERS } from './cases';
-import { RESULTS, type Result } from './results';
+import { NODE_PEERS, OUR_TYPES, PEERS, RECALLS } from './cases';
+import { fastest, RESULTS, type Result } from './results';
 
-const NAMES = ['graph', 'ivf', ...NODE_PEERS, ...PYTHON_PEERS];
+/** Each line is the fastest of these contenders. */
+const LINES: Record<string, string[]> = {
+  ...Object.fromEntries(
+    ['graph', 'ivf', 'symphonyqg', 'ivf-rabitq', 'vsag', 'scann'].map((name) => [name, [name]]),
+  ),
+  faiss: PEERS.filter((name) => name.startsWith('faiss')),
+  'Node peers': NODE_PEERS,
+};
+const NAMES = Object.keys(LINES);
 const MODES = { single: 'one query at a time', batch: 'batches of 10,000' };
 // The size at which lineChartSvg draws, and the room for a line of text.
 const [WIDTH, HEIGHT, LINE] = [590, 350, 36];
@@ -19,9 +27,11 @@ async function panel(title: string, results: Result[], column: number, row: numb
     series: NAMES.map((name) => ({
       name,
       dashed: !OUR_TYPES.includes(name),
-      points: results
-        .filter(({ contender }) => contender === name)
-        .map(({ recall, microseconds }) => ({ x: recall, y: 1e6 / microseconds })),
+      points: RECALLS.flatMap((recall) => {
+        const tuned = results.filter(({ target }) => target === recall);
+        const best = fastest(tuned, LINES[name]);
+        return best ? { x: recall, y: 1e6 / best.microseconds } : [];
+      }),
     })),
   });
   return html`<g transform="translate(${column * WIDTH} ${2 * LINE + row * (HEIGHT + LINE)})">

@@ -1,64 +1,107 @@
 import { join } from 'node:path';
-import type { Searcher, Setting } from '../../lib/bench/contender';
+import type { Setting } from '../../lib/bench/contender';
 import { SettingFinder } from '../../lib/bench/find-setting';
 import type { Trial } from '../../lib/bench/interleave';
+import { countOf, type Rows } from '../../lib/bench/rows';
 import { cachedJson } from '../cache';
 import type { DataSet } from '../sets';
-import type { Case, Entrant } from './cases';
-import { type BuiltIndex, builtIndex } from './indexes';
-import type { RawResult } from './results';
+import { type Case, type Entrant, type Target, targetsOf } from './cases';
+import type { BuiltIndex } from './indexes';
+import { doubled, Rotation } from './rotation';
 
-export type Plan = Omit<RawResult, 'run'>;
+/** The share of the effort that is tried next, in the search for a setting below the recall. */
+const STEP_DOWN = 0.9;
 
-/** The indexes of one case, each opened when it is first searched. */
+/** A setting, and the recall that it reaches. */
+export interface Point {
+  setting: Setting;
+  recall: number;
+}
+
+/** What to time for one index and one target. */
+export interface Plan extends Entrant {
+  index: BuiltIndex;
+  target: Target;
+  /** The cheapest setting that reaches the target, then the next that misses it, if one does. */
+  points: Point[];
+}
+
+/** The indexes of one case. Each is opened when it is first searched, and stays open. */
 export class Field {
-  readonly #open = new Map<string, Searcher>();
+  readonly #open = new Map<string, Rotation>();
+  readonly #queries: Rows;
 
   constructor(
     private readonly testCase: Case,
     private readonly set: DataSet,
-  ) {}
+  ) {
+    this.#queries = doubled(set.queries);
+  }
 
-  /** Builds the entrant's index and finds its settings, unless the cache has them. */
-  async plan(entrant: Entrant): Promise<Plan[]> {
+  /** Finds the entrant's settings, unless the cache has them. */
+  async plan(entrant: Entrant, index: BuiltIndex): Promise<Plan[]> {
     const { count, batch } = entrant;
-    const { k, recalls } = this.testCase;
-    const index = await builtIndex(this.set, entrant.contender);
-    const { knobs } = index.contender;
-    let finder: SettingFinder | undefined;
-    const find = async (recall: number): Promise<Setting | null> => {
-      finder ??= new SettingFinder(await this.#searcher(index), knobs, this.set.scorer);
-      return (await finder.find({ count, batch, k, recall, size: index.job.size })) ?? null;
-    };
-    // The batch size changes only which of several ways to a recall is the fastest.
-    const way = knobs.length > 1 || knobs[0]?.refines ? `-batch${batch}` : '';
-
     const plans: Plan[] = [];
-    for (const target of recalls) {
-      const file = join(index.folder, `k${k}-recall${target}-queries${count}${way}.json`);
-      const isFixed = target === 'default' || knobs.length === 0;
-      const setting = isFixed ? { effort: 0 } : await cachedJson(file, () => find(target));
-      if (setting) plans.push({ ...entrant, target, setting, build: index.cost });
-      else console.error(`No setting of ${entrant.contender} reaches ${target}`);
+    for (const target of targetsOf(this.testCase, entrant)) {
+      const name = `k${this.testCase.k}-recall${target}-${count}-in-${batch}.json`;
+      const points = await cachedJson(join(index.folder, name), () =>
+        this.#bracket(entrant, index, target),
+      );
+      if (points.length > 0) plans.push({ ...entrant, index, target, points });
+      else console.error(`No setting of ${index.name} reaches ${target}`);
     }
     return plans;
   }
 
-  async trial({ contender, count, batch, setting }: Plan): Promise<Trial> {
-    const searcher = await this.#searcher(await builtIndex(this.set, contender));
-    return { searcher, job: { count, batch, k: this.testCase.k, ...setting } };
+  async trial({ index, count, batch }: Plan, { setting }: Point): Promise<Trial> {
+    // usearch takes its effort only as it opens, so each of its settings stays open on its own.
+    const copy = index.contender.name === 'usearch' ? setting.effort : 0;
+    const job = { count, batch, k: this.testCase.k, ...setting };
+    return { searcher: await this.#searcher(index, copy), job };
   }
 
+  /** Closes every index. They open again when they are searched. */
   close(): void {
     for (const searcher of this.#open.values()) searcher.close();
+    this.#open.clear();
   }
 
-  async #searcher({ contender, job }: BuiltIndex): Promise<Searcher> {
-    const { threads } = this.testCase;
+  async #bracket({ count, batch }: Entrant, index: BuiltIndex, target: Target): Promise<Point[]> {
+    const { scorer } = this.set;
+    const work = { count, batch, k: this.testCase.k };
+    const { knobs } = index.contender;
+    const { size } = index.job;
+    const searcher = await this.#searcher(index, 0);
+    const score = async (setting: Setting): Promise<Point> => {
+      const { ids } = await searcher.runFirst({ ...work, ...setting });
+      return { setting, recall: scorer.recall(ids, work.k) };
+    };
+    if (target === 'default' || knobs.length === 0) return [await score({ effort: 0 })];
+
+    const scorable = { run: searcher.runFirst.bind(searcher), close: () => undefined };
+    const finder = new SettingFinder(scorable, knobs, scorer);
+    const setting = await finder.find({ ...work, recall: target, size });
+    const knob = knobs.find(({ name }) => name === setting?.knob);
+    if (!setting || !knob) return [];
+    const [least] = knob.range(size, work.k);
+    let above = await score(setting);
+    while (above.setting.effort > least) {
+      const less = STEP_DOWN * above.setting.effort;
+      const effort = Math.max(least, knob.integer ? Math.floor(less) : Number(less.toPrecision(3)));
+      const next = await score({ ...setting, effort });
+      if (next.recall < target) return [above, next];
+      above = next;
+    }
+    return [above];
+  }
+
+  async #searcher({ contender, job, name }: BuiltIndex, copy: number): Promise<Rotation> {
+    const key = `${name} ${copy}`;
+    const threaded = { ...job, threads: this.testCase.threads };
     const searcher =
-      this.#open.get(contender.name) ??
-      (await contender.open({ ...job, threads }, this.set.queries));
-    this.#open.set(contender.name, searcher);
+      this.#open.get(key) ??
+      new Rotation(await contender.open(threaded, this.#queries), countOf(this.set.queries));
+    this.#open.set(key, searcher);
     return searcher;
   }
 }

@@ -1,5 +1,5 @@
 import { createHash } from 'node:crypto';
-import { existsSync, readdirSync, readFileSync, rmSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import type { BuildCost, Contender, IndexJob } from '../../lib/bench/contender';
 import { LIBRARY_NAMES, nodeContender } from '../../lib/bench/contenders';
@@ -9,12 +9,15 @@ import { flann } from '../peers/flann';
 import { PYTHON_CONTENDERS } from '../peers/python';
 import type { DataSet } from '../sets';
 import { OUR_TYPES } from './cases';
+import { type BuildOptions, gridOf, labelOf } from './grids';
 
 const ROOT = join(__dirname, '..', '..');
 const FLANN_TREES = 8;
 
 const CONTENDERS = [
   ...LIBRARY_NAMES.map((name) => nodeContender(name, join(ROOT, 'bench'))),
+  // The grid gives this one the type `auto`.
+  { ...nodeContender('flat', ROOT), name: 'auto' },
   ...PYTHON_CONTENDERS,
   flann(FLANN_TREES),
 ];
@@ -32,30 +35,48 @@ function ourFolder(set: DataSet): string {
 }
 
 export interface BuiltIndex {
+  /** The contender's name and its build settings. */
+  name: string;
   contender: Contender;
   job: IndexJob;
   cost: BuildCost;
+  /** The size of the saved index. */
+  bytes: number;
   /** Holds the index, and the settings that were found for it. */
   folder: string;
 }
 
+function shapeOf({ base, metric }: DataSet): Pick<IndexJob, 'size' | 'dimensions' | 'metric'> {
+  return { size: countOf(base), dimensions: base.dimensions, metric };
+}
+
+function bytesAt(path: string): number {
+  const stats = statSync(path);
+  if (stats.isFile()) return stats.size;
+  return readdirSync(path).reduce((sum, name) => sum + bytesAt(join(path, name)), 0);
+}
+
+/** The build settings to try for a contender on a set. */
+export function variantsOf(set: DataSet, contender: string): BuildOptions[] {
+  return gridOf(contender, shapeOf(set));
+}
+
 /** Builds the contender's index of the set on one thread, unless the cache has it. */
-export async function builtIndex(set: DataSet, name: string): Promise<BuiltIndex> {
-  const contender = CONTENDERS.find((candidate) => candidate.name === name);
-  if (!contender) throw new Error(`No contender is named ${name}`);
-  const folder = join(OUR_TYPES.includes(name) ? ourFolder(set) : set.folder, name);
-  const job = {
-    baseFile: set.baseFile,
-    indexFile: join(folder, 'index'),
-    size: countOf(set.base),
-    dimensions: set.base.dimensions,
-    dtype: dtypeOf(set.base),
-    metric: set.metric,
-    threads: 1,
-  };
+export async function builtIndex(
+  set: DataSet,
+  family: string,
+  options: BuildOptions,
+): Promise<BuiltIndex> {
+  const contender = CONTENDERS.find((candidate) => candidate.name === family);
+  if (!contender) throw new Error(`No contender is named ${family}`);
+  const name = `${family} ${labelOf(options)}`.trim();
+  const parent = OUR_TYPES.includes(family) ? ourFolder(set) : join(set.folder, 'indexes');
+  const folder = join(parent, name.replace(/\W+/g, '-'));
+  const files = { baseFile: set.baseFile, indexFile: join(folder, 'index') };
+  const job = { ...files, ...shapeOf(set), dtype: dtypeOf(set.base), threads: 1, options };
   const cost = await cachedJson(join(folder, 'build.json'), () => {
     console.error(`Building ${name}`);
     return contender.build(job);
   });
-  return { contender, job, cost, folder };
+  return { name, contender, job, cost, bytes: bytesAt(job.indexFile), folder };
 }

@@ -1,45 +1,66 @@
 import { existsSync } from 'node:fs';
 import { mkdir, readFile, writeFile } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
-import { deserialize, serialize } from 'node:v8';
-import type { BuildCost, Run, Setting } from '../../lib/bench/contender';
-import type { DataSet } from '../sets';
-import type { Case, Entrant } from './cases';
+import type { BuildCost } from '../../lib/bench/contender';
+import type { Case, Entrant, Target } from './cases';
+import type { Point } from './field';
 
 export const RESULTS = join(__dirname, '..', 'results');
 
-/** What one entrant returned at one recall, and how long it took. */
-export interface RawResult extends Entrant {
-  target: Case['recalls'][number];
-  setting: Setting;
-  build: BuildCost;
-  run: Run;
+export interface TimedPoint extends Point {
+  microseconds: number;
 }
 
-export interface Result extends Omit<RawResult, 'run'> {
+/** How long one index takes for a query at one recall. */
+export interface Result extends Entrant {
+  /** The build settings. */
+  built: string;
+  build: BuildCost;
+  bytesPerVector: number;
+  target: Target;
+  /** The timings that the time and the recall come from. */
+  points: TimedPoint[];
   recall: number;
   microseconds: number;
 }
 
+/**
+ * The time at exactly the target: that of sharing the queries between a setting above it and one
+ * below. Where even the cheapest setting is above, the other share is left unanswered, at no cost.
+ */
+export function interpolate(
+  target: Target,
+  [above, below]: TimedPoint[],
+): Pick<Result, 'recall' | 'microseconds'> {
+  if (target === 'default') return { recall: above.recall, microseconds: above.microseconds };
+  const { recall, microseconds } = below ?? { recall: 0, microseconds: 0 };
+  const share = (target - recall) / (above.recall - recall);
+  return {
+    recall: target,
+    microseconds: microseconds + share * (above.microseconds - microseconds),
+  };
+}
+
+/** The fastest result of any of the named contenders, under any build settings. */
+export function fastest(results: Result[], names: string[]): Result | undefined {
+  const entered = results.filter(({ contender }) => names.includes(contender));
+  return entered.sort((a, b) => a.microseconds - b.microseconds)[0];
+}
+
 function fileOf({ name }: Case): string {
-  return join(RESULTS, `${name}.v8`);
+  return join(RESULTS, `${name}.json`);
 }
 
 export function hasResults(testCase: Case): boolean {
   return existsSync(fileOf(testCase));
 }
 
-export async function storeResults(testCase: Case, results: RawResult[]): Promise<void> {
+export async function storeResults(testCase: Case, results: Result[]): Promise<void> {
   await mkdir(dirname(fileOf(testCase)), { recursive: true });
-  await writeFile(fileOf(testCase), serialize(results));
+  await writeFile(fileOf(testCase), JSON.stringify(results));
 }
 
-/** Scores the raw results of the case's last run. */
-export async function scoreResults(testCase: Case, set: DataSet): Promise<Result[]> {
-  const stored = deserialize(await readFile(fileOf(testCase))) as RawResult[];
-  return stored.map(({ run, ...result }) => ({
-    ...result,
-    recall: set.scorer.recall(run.ids, testCase.k),
-    microseconds: (1e6 * run.seconds) / result.count,
-  }));
+/** The results of the case's last whole run. */
+export async function readResults(testCase: Case): Promise<Result[]> {
+  return JSON.parse(await readFile(fileOf(testCase), 'utf8')) as Result[];
 }

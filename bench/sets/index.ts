@@ -10,7 +10,7 @@ import { embed } from './embed';
 import { readFashionMnist } from './fashion-mnist';
 import { readGlove } from './glove';
 import { embedGlosses } from './minilm';
-import { describePatches } from './patches';
+import { describePatches, dinov2Patches } from './patches';
 import { describeScenes } from './sift';
 import { readDefinitions } from './wordnet';
 
@@ -34,8 +34,8 @@ const TRUTH_DEPTH = 100;
 const bytes = (make: Recipe['make']): Recipe => ({ metric: 'l2', dtype: 'uint8', make });
 const embeddings = (make: Recipe['make']): Recipe => ({ metric: 'cosine', dtype: 'float32', make });
 
-async function sampleOfSift(size: number): Promise<Split> {
-  const { base, queries } = await loadSet('sift');
+async function sampleOf(name: 'sift' | 'mpnet', size: number): Promise<Split> {
+  const { base, queries } = await loadSet(name);
   return {
     base: pickRows(
       base,
@@ -53,12 +53,11 @@ const RECIPES = {
   mpnet: embeddings(async () => holdOut(await embed('mpnet', await readDefinitions()), QUERIES, 0)),
   'vit-patches': embeddings(() => describePatches((all) => embed('vit', all), 5103, QUERIES)),
   'resnet-cells': embeddings(() => describePatches((all) => embed('resnet', all), 6123, QUERIES)),
-  'dinov2-patches': embeddings(() => {
-    throw new Error('Make this set with examples/learned-descriptors/write-patches.mjs');
-  }),
-  'sift-1k': bytes(() => sampleOfSift(1e3)),
-  'sift-10k': bytes(() => sampleOfSift(1e4)),
-  'sift-100k': bytes(() => sampleOfSift(1e5)),
+  'dinov2-patches': embeddings(() => describePatches(dinov2Patches, 437, QUERIES)),
+  'mpnet-5k': embeddings(() => sampleOf('mpnet', 5e3)),
+  'sift-1k': bytes(() => sampleOf('sift', 1e3)),
+  'sift-10k': bytes(() => sampleOf('sift', 1e4)),
+  'sift-100k': bytes(() => sampleOf('sift', 1e5)),
   'sift-10m': bytes(() => describeScenes(1e7, QUERIES)),
 };
 

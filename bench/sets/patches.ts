@@ -2,6 +2,9 @@ import { join } from 'node:path';
 import { drawRows, pickRows, type Rows, type Split } from '../../lib/bench/rows';
 import { Random } from '../../lib/core/random';
 import { loadImageFolder } from '../../lib/images';
+import { decodeImage } from '../../lib/images/decode';
+import { loadDinov2 } from '../../lib/images/dinov2';
+import { TOKEN_DIMENSIONS } from '../../lib/images/dinov2/tokens';
 import { dataFolder } from '../cache';
 
 const FOLDERS = ['caltech101', 'flowers', join('scene15', 'train'), join('scene15', 'test')];
@@ -20,4 +23,15 @@ export async function describePatches(
     base: await describe(images.slice(0, imageCount)),
     queries: pickRows(others, drawRows(others, queryCount, 0)),
   };
+}
+
+/** About 256 patches of each image, from the package's own DINOv2. */
+export async function dinov2Patches(images: string[]): Promise<Rows> {
+  const network = await loadDinov2();
+  const parts: Buffer[] = [];
+  for (const image of images) {
+    const { patches } = await network(await decodeImage(image, { colour: 'rgb', maxSize: 300 }));
+    parts.push(Buffer.from(patches.slice().buffer));
+  }
+  return { values: new Float32Array(Buffer.concat(parts).buffer), dimensions: TOKEN_DIMENSIONS };
 }

@@ -11,6 +11,8 @@ export interface IndexJob {
   dtype: Dtype;
   metric: Metric;
   threads: number;
+  /** Build settings, in the library's own words. */
+  options?: Record<string, string | number | boolean>;
 }
 
 export interface BuildCost {
@@ -30,7 +32,9 @@ export interface Setting {
 }
 
 export interface SearchJob extends Setting {
-  /** How many of the queries to run, from the first. */
+  /** The query to start at. The default is 0. */
+  first?: number;
+  /** How many of the queries to run. */
   count: number;
   k: number;
   /** Queries per call. */
@@ -81,6 +85,6 @@ export const HNSW_KNOB: Knob = {
 };
 
 /** Links per HNSW node. Embeddings need more than the libraries' default of 16. */
-export function hnswLinks(metric: Metric): number {
-  return metric === 'l2' ? 16 : 24;
+export function hnswLinks({ metric, options }: Pick<IndexJob, 'metric' | 'options'>): number {
+  return Number(options?.links ?? (metric === 'l2' ? 16 : 24));
 }

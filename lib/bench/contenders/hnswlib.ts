@@ -18,7 +18,7 @@ export const hnswlib: Library = {
 
   build(base, job, from) {
     const index = create(job, from);
-    index.initIndex(job.size, hnswLinks(job.metric), EF_CONSTRUCTION);
+    index.initIndex(job.size, hnswLinks(job), EF_CONSTRUCTION);
     const point = new Array<number>(job.dimensions).fill(0);
     for (let row = 0; row < job.size; row++) {
       rowOf(base, row).forEach((value, i) => (point[i] = value));

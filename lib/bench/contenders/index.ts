@@ -24,10 +24,10 @@ async function buildApart(request: BuildRequest, signal?: AbortSignal): Promise<
 }
 
 async function search(index: LoadedIndex, queries: Rows, job: SearchJob): Promise<Run> {
-  const { count, batch, k } = job;
+  const { first = 0, count, batch, k } = job;
   const batches: Rows[] = [];
-  for (let first = 0; first < count; first += batch) {
-    batches.push(sliceRows(queries, first, Math.min(first + batch, count)));
+  for (let done = 0; done < count; done += batch) {
+    batches.push(sliceRows(queries, first + done, first + Math.min(done + batch, count)));
   }
   const calls = await index.prepare(batches, job);
   const ids = new Int32Array(count * k).fill(-1);

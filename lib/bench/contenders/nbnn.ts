@@ -18,8 +18,8 @@ export function nbnn(type: keyof typeof KNOBS): Library {
   return {
     knobs: KNOBS[type],
 
-    async build(base, { dimensions, dtype, metric, threads, indexFile }) {
-      const index = new VectorIndex({ type, dimensions, dtype, metric, threads });
+    async build(base, { dimensions, dtype, metric, threads, indexFile, options }) {
+      const index = new VectorIndex({ type, dimensions, dtype, metric, threads, ...options });
       await index.add(base.values);
       return () => index.save(indexFile);
     },

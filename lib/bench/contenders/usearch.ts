@@ -26,7 +26,7 @@ function create(job: IndexJob, from: string, expansion: number): UsearchIndex {
     dimensions: job.dimensions,
     metric: { l2: 'l2sq', cosine: 'cos', ip: 'ip' }[job.metric],
     quantization: quantizationFor(job),
-    connectivity: hnswLinks(job.metric),
+    connectivity: hnswLinks(job),
     expansion_add: EXPANSION_ADD,
     expansion_search: expansion,
   });
@@ -49,12 +49,16 @@ export const usearch: Library = {
   },
 
   load(job, from) {
+    let opened: { effort: number; index: UsearchIndex } | undefined;
     return Promise.resolve({
       async prepare(batches, { effort, k, batch }) {
-        // Only the constructor takes the effort, so each job loads the file anew.
-        await collectGarbage();
-        const index = create(job, from, effort);
-        index.load(job.indexFile);
+        // Only the constructor takes the effort, so another effort loads the file anew.
+        if (opened?.effort !== effort) {
+          opened = { effort, index: create(job, from, effort) };
+          await collectGarbage();
+          opened.index.load(job.indexFile);
+        }
+        const { index } = opened;
         const threads = Math.min(job.threads, batch);
         return batches.map(({ values }) => {
           const floats = new Float32Array(values);

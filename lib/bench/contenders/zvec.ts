@@ -52,7 +52,7 @@ export const zvec: Library = {
       indexType: zvec.ZVecIndexType.HNSW,
       metricType: zvec.ZVecMetricType[job.metric.toUpperCase()],
       quantizeType: zvec.ZVecQuantizeType.INT8,
-      m: hnswLinks(job.metric),
+      m: hnswLinks(job),
       efConstruction: EF_CONSTRUCTION,
       useContiguousMemory: true,
     };
