@@ -2,10 +2,12 @@ import type { Command } from 'commander';
 import { methodNamed } from '../classify/methods';
 import { loadModel, type Model } from '../classify/model';
 import { checkSettings, QUERY_SETTING_NAMES, type Settings } from '../classify/settings';
+import { NbnnError } from '../core/errors';
 import { drawSplits, type Split } from '../evaluate/splits';
 import { counted } from '../evaluate/wording';
 import { loadImageFolder } from '../images/folder';
 import type { FileExample } from '../images/types';
+import type { FeaturesFlag } from './features-flag';
 import { type CommonFlags, countOption, usageError, warnOfUnread } from './flags';
 import { interruption } from './interrupt';
 import { warn } from './output';
@@ -19,9 +21,12 @@ export interface SplitFlags {
 }
 
 /** The flags of a command that opens a model. */
-export interface ModelFlags extends Settings, CommonFlags {
+export interface OpenFlags extends CommonFlags, FeaturesFlag {
   mmap: boolean;
 }
+
+/** The flags of a command that asks a model. */
+export interface ModelFlags extends Settings, OpenFlags {}
 
 /** Adds the flags that say how images are drawn for training and testing. */
 export function addSplitFlags(command: Command): Command {
@@ -65,10 +70,29 @@ export async function readSplits(
   return drawn;
 }
 
+/** Opens a model as it was saved. */
+export function readModel(path: string, { features, mmap, threads }: OpenFlags): Promise<Model> {
+  return loadModel(path, { features, mmap, threads, signal: interruption }).catch(
+    (cause: unknown) => {
+      if (!(cause instanceof NbnnError) || cause.code !== 'FEATURES_MISMATCH') throw cause;
+      const message = cause.message.replace(
+        'loadModel(path, { features })',
+        'add --features <module>',
+      );
+      throw new NbnnError(cause.code, message, { cause });
+    },
+  );
+}
+
+/** A sentence on what a model holds. One of release 0.1.0 does not know its images. */
+export function describeModel(path: string, { images, labels }: Model): string {
+  const held = images.length > 0 ? `${counted(images.length, 'image')} of ` : '';
+  return `${path} holds ${held}${counted(labels.length, 'class')}.`;
+}
+
 /** Opens a model with the query-time settings among the flags. */
 export async function openModel(path: string, flags: ModelFlags): Promise<Model> {
-  const { mmap, threads } = flags;
-  const model = await loadModel(path, { mmap, threads, signal: interruption });
+  const model = await readModel(path, flags);
   if (flags.method !== undefined && methodNamed(flags.method).name !== model.method) {
     throw usageError(`${path} holds a ${model.method} model, not ${flags.method}`);
   }

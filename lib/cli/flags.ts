@@ -11,6 +11,7 @@ import {
   type Settings,
   SIFT_SETTING_NAMES,
 } from '../classify/settings';
+import type { TrainOptions } from '../classify/train';
 import { NbnnError } from '../core/errors';
 import { checkInteger } from '../core/validate';
 import { warn } from './output';
@@ -20,6 +21,9 @@ export interface CommonFlags {
   json?: boolean;
   threads?: number;
 }
+
+/** The options of a method, as flags give them. */
+type MethodFlags = Settings & Pick<TrainOptions, 'features' | 'threads'>;
 
 /** The error of a wrong call, which exits with status 2. */
 export function usageError(message: string): NbnnError {
@@ -63,8 +67,19 @@ export function addSettingFlags(
             ),
           ];
     for (const option of options) command.addOption(option.helpGroup(groupOf(name)));
+    if (flag === 'colour') addAmericanSpelling(command);
   }
   return command;
+}
+
+function addAmericanSpelling(command: Command): void {
+  for (const [flag, value] of [
+    ['color', true],
+    ['no-color', false],
+  ] as const) {
+    command.addOption(new Option(`--${flag}`).hideHelp());
+    command.on(`option:${flag}`, () => command.setOptionValue('colour', value));
+  }
 }
 
 /** The list of methods, for `addHelpText`. */
@@ -75,19 +90,31 @@ export function methodsHelp(): string {
 }
 
 /**
- * The settings of each method that `--method a,b,...` names (`all` is every one). Warns of a flag
+ * The options of each method that `--method a,b,...` names (`all` is every one). Warns of a flag
  * that none of them reads.
  */
-export function candidatesOf(flags: Settings): Settings[] {
+export function candidatesOf(flags: MethodFlags): TrainOptions[] {
+  const { features, threads } = flags;
   const settings = checkSettings(flags);
   const names = settings.method?.split(',').map((name) => name.trim()) ?? [undefined];
+  const usable = METHODS.filter(
+    ({ takesFeatures }) => takesFeatures || (features ?? 'sift') === 'sift',
+  );
   const methods =
-    settings.method === 'all' ? METHODS : [...new Set(names.map((name) => methodNamed(name)))];
+    settings.method === 'all' ? usable : [...new Set(names.map((name) => methodNamed(name)))];
   warnOfUnread(
     settings,
     methods.map(({ name }) => name),
   );
-  return methods.map(({ name }) => ({ ...settings, method: name }));
+  return methods.map(({ name }) => ({ ...settings, method: name, features, threads }));
+}
+
+/** The options of the one method that `what`, such as "A model", can have. */
+export function oneCandidateOf(flags: MethodFlags, what: string): TrainOptions {
+  const [options, ...others] = candidatesOf(flags);
+  if (others.length > 0)
+    throw usageError(`${what} has one method. To compare several, use nbnn evaluate`);
+  return options;
 }
 
 /** Warns of each setting that none of the methods reads. */

@@ -10,7 +10,11 @@ export const interruption: AbortSignal = controller.signal;
 /** Turns the first signal into {@link interruption}. A second one ends the process at once. */
 export function catchInterrupts(): void {
   for (const name of ['SIGINT', 'SIGTERM'] as const) {
-    process.once(name, () => controller.abort(name));
+    process.on(name, () => {
+      controller.abort(name);
+      // Not at once: the handler of a lock ends the process if it finds itself alone.
+      setImmediate(() => process.removeAllListeners(name));
+    });
   }
 }
 

@@ -7,14 +7,26 @@ import { oneLine } from './output';
 export interface PredictionFormat {
   name: string;
   header?: string;
-  record(image: string, prediction: Prediction): string;
+  record(image: string, prediction: Prediction, doubtful?: boolean): string;
   /** An image as `imagesIn` gives it back. */
   keyOf(image: string): string;
   /** Throws if the text is not of this format. */
   imagesIn(text: Readable): AsyncIterable<string>;
 }
 
-const rounded = (score: number): number => Number(score.toPrecision(6));
+/** A number with as many digits as are worth printing. */
+export const rounded = (score: number): number => Number(score.toPrecision(6));
+
+function trustCells({ confidence, novelty }: Prediction): (number | '')[] {
+  return [confidence, novelty].map((value) => (value === undefined ? '' : rounded(value)));
+}
+
+/** The best classes, of which a doubtful prediction does not name the first. */
+function bestOf({ scores }: Prediction, count: number, doubtful?: boolean): [string, number][] {
+  return scores
+    .slice(0, count)
+    .map(({ label, score }, rank) => [doubtful && rank === 0 ? '' : label, rounded(score)]);
+}
 
 async function* fromLines(
   text: Readable,
@@ -27,13 +39,18 @@ async function* fromLines(
   }
 }
 
-/** Tab-separated: the image and its label, or with `top` that many labels and their scores. */
-export function textFormat(top: number | undefined): PredictionFormat {
+/**
+ * Tab-separated: the image and its label, or with `top` that many labels and their scores. With
+ * `showsTrust`, confidence and novelty follow.
+ */
+export function textFormat(top: number | undefined, showsTrust = false): PredictionFormat {
   return {
     name: 'text',
-    record(image, { label, scores }) {
-      const ranked = scores.slice(0, top).flatMap((best) => [best.label, `${rounded(best.score)}`]);
-      return [image, ...(top && label !== null ? ranked : [label ?? ''])].map(oneLine).join('\t');
+    record(image, prediction, doubtful) {
+      const best = bestOf(prediction, top ?? 1, doubtful);
+      const labels = top && best.length > 0 ? best.flat() : [best[0]?.[0] ?? ''];
+      const cells = [image, ...labels, ...(showsTrust ? trustCells(prediction) : [])];
+      return cells.map((cell) => oneLine(`${cell}`)).join('\t');
     },
     keyOf: oneLine,
     imagesIn: (text) => fromLines(text, (line) => /^(.*?)\t/s.exec(line)?.[1]),
@@ -44,10 +61,13 @@ export function textFormat(top: number | undefined): PredictionFormat {
 export function jsonFormat(top: number | undefined): PredictionFormat {
   return {
     name: 'JSON',
-    record: (image, { label, scores, error, inTraining }) =>
+    record: (image, { label, confidence, novelty, scores, error, inTraining }, doubtful) =>
       JSON.stringify({
         image,
-        label,
+        label: doubtful ? null : label,
+        doubtful: doubtful || undefined,
+        confidence,
+        novelty,
         scores: scores.slice(0, top),
         error: error?.message,
         code: error?.code,
@@ -59,7 +79,7 @@ export function jsonFormat(top: number | undefined): PredictionFormat {
 }
 
 /** CSV with a header. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
-export async function csvFormat(top: number = 1): Promise<PredictionFormat> {
+export async function csvFormat(top: number = 1, showsTrust = false): Promise<PredictionFormat> {
   const { stringify } = await import('csv-stringify/sync');
   const { parse } = await import('csv-parse');
   const { parse: parseAtOnce } = await import('csv-parse/sync');
@@ -71,15 +91,19 @@ export async function csvFormat(top: number = 1): Promise<PredictionFormat> {
     });
   const ranks = Array.from({ length: top }, (_, rank) => rank);
   const suffixes = ranks.map((rank) => (rank === 0 ? '' : rank + 1));
-  const header = row(['image', ...suffixes.flatMap((n) => [`label${n}`, `score${n}`]), 'error']);
+  const header = row([
+    'image',
+    ...suffixes.flatMap((n) => [`label${n}`, `score${n}`]),
+    'error',
+    ...(showsTrust ? ['confidence', 'novelty'] : []),
+  ]);
   return {
     name: 'CSV',
     header,
-    record(image, { scores, error }) {
-      const ranked = ranks.flatMap((rank) =>
-        scores[rank] ? [scores[rank].label, rounded(scores[rank].score)] : ['', ''],
-      );
-      return row([image, ...ranked, error?.message]);
+    record(image, prediction, doubtful) {
+      const best = bestOf(prediction, top, doubtful);
+      const ranked = ranks.flatMap((rank): unknown[] => best[rank] ?? ['', '']);
+      return row([image, ...ranked, prediction.error?.message, ...(showsTrust ? trustCells(prediction) : [])]);
     },
     keyOf: (image) => parseAtOnce(row([image]))[0][0],
     async *imagesIn(text) {

@@ -4,10 +4,14 @@ import { join } from 'node:path';
 import { inspect } from 'node:util';
 import { Command, CommanderError } from 'commander';
 import { fileError, NbnnError } from '../core/errors';
+import { addAddCommand } from './commands/add';
+import { addAuditCommand } from './commands/audit';
 import { addBenchCommand } from './commands/bench';
 import { addEvaluateCommand } from './commands/evaluate';
 import { addPredictCommand } from './commands/predict';
+import { addRemoveCommand } from './commands/remove';
 import { addShardCommand } from './commands/shard';
+import { addSimilarCommand } from './commands/similar';
 import { addSweepCommand } from './commands/sweep';
 import { addTrainCommand } from './commands/train';
 import { addWorkerCommand } from './commands/worker';
@@ -25,6 +29,10 @@ const COMMANDS = [
   addTrainCommand,
   addPredictCommand,
   addEvaluateCommand,
+  addAddCommand,
+  addRemoveCommand,
+  addSimilarCommand,
+  addAuditCommand,
   addSweepCommand,
   addBenchCommand,
   addWorkerCommand,

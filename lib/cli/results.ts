@@ -1,8 +1,8 @@
 import { asFlags } from '../classify/settings';
 import { unique } from '../classify/statistics';
 import type { MethodResult } from '../evaluate/compare';
-import { caveatsOf, imageCounts, perClassOf } from '../evaluate/summary';
-import { counted, duration, percent } from '../evaluate/wording';
+import { caveatsOf, imageCounts, perClassOf, trustOf } from '../evaluate/summary';
+import { counted, describeAccepted, describeNovelty, duration, percent } from '../evaluate/wording';
 import { table, warn, warnSkipped } from './output';
 
 /** Warns of skipped images, of test images that were trained on, and of labels that were not. */
@@ -38,6 +38,7 @@ export function resultAsJson(result: MethodResult): object {
     std,
     seconds,
     perClass: perClassOf(result),
+    ...trustOf(result),
     ...caveatsOf([result]),
     splits,
   };
@@ -62,9 +63,18 @@ export function resultsAsText(results: MethodResult[]): string {
   const settings = results.flatMap(({ method, trials }) =>
     unique(trials.map((trial) => `${method}: ${asFlags(trial.settings)}`)),
   );
+  const trust = results.flatMap((result) => {
+    const { accepted, noveltyAuroc } = trustOf(result);
+    return [
+      accepted && describeAccepted(accepted),
+      noveltyAuroc !== undefined && describeNovelty(noveltyAuroc),
+    ]
+      .filter(Boolean)
+      .map((sentence) => `${result.method}: ${sentence}`);
+  });
   return [
     table([['Class', 'Tested', ...results.map(({ method }) => method)], ...classes]),
-    settings.join('\n'),
+    [...settings, ...trust].join('\n'),
     table([['Method', 'Accuracy', 'Train', 'Predict'], ...methods]),
   ].join('\n\n');
 }

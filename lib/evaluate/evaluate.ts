@@ -28,6 +28,9 @@ export interface Outcome {
   index: number;
   label: string;
   predicted: string;
+  /** As in the prediction. A model of release 0.1.0 gives neither. */
+  confidence?: number;
+  novelty?: number;
 }
 
 /** The result on the test images of one class. */
@@ -87,9 +90,10 @@ export async function evaluate(
     ...options,
     onProgress: onProgress && ((progress) => onProgress({ ...progress, total })),
   });
-  for await (const { label: predicted, error, inTraining } of predictions) {
+  for await (const { label: predicted, confidence, novelty, error, inTraining } of predictions) {
+    const trust = confidence !== undefined && { confidence, novelty };
     const example = asked[outcomes.length + skipped.length];
-    if (predicted !== null) outcomes.push({ ...example, predicted });
+    if (predicted !== null) outcomes.push({ ...example, predicted, ...trust });
     else skipped.push(skip(example.image, example.index, example.label, error as NbnnError));
     if (inTraining) overlap.push(example.image);
   }

@@ -1,7 +1,8 @@
 import { groupBy, mean, sum, unique } from '../classify/statistics';
 import type { Skipped } from '../classify/training-set';
 import type { MethodResult, Trial } from './compare';
-import type { ClassResult } from './evaluate';
+import { levelsOf, mostAccepted, noveltyAuroc } from './confidence';
+import type { ClassResult, Outcome } from './evaluate';
 
 /** How many images a trial learned from and was scored on. */
 export function imageCounts(trial: Trial): { trainImages: number; testImages: number } {
@@ -40,5 +41,31 @@ export function caveatsOf(results: MethodResult[]): {
     skipped: [...new Map(skipped.map((image) => [image.image, image])).values()],
     overlap: unique(trials.flatMap(({ evaluation }) => evaluation.overlap)),
     untrained: unique(trials.flatMap(({ evaluation }) => evaluation.untrained)),
+  };
+}
+
+/** What a method's confidence and novelty are good for, over all splits. */
+export interface Trust {
+  /** At 95% precision. Missing for a model with no confidence, or with one class. */
+  accepted?: { share: number; minConfidence?: number };
+  /** Missing unless some test classes were never trained. */
+  noveltyAuroc?: number;
+}
+
+/** The outcomes of all splits. */
+export function outcomesOf({ trials }: MethodResult): Outcome[] {
+  return trials.flatMap(({ evaluation }) => evaluation.outcomes);
+}
+
+/** Measures {@link Trust} on the test images. */
+export function trustOf(result: MethodResult): Trust {
+  const outcomes = outcomesOf(result);
+  const levels = levelsOf(outcomes);
+  const { labels, untrained } = result.trials[0].evaluation;
+  const { share = 0, minConfidence } = mostAccepted(levels) ?? {};
+  const hasChoice = levels.length > 0 && labels.length - untrained.length > 1;
+  return {
+    accepted: hasChoice ? { share, minConfidence } : undefined,
+    noveltyAuroc: noveltyAuroc(outcomes, untrained),
   };
 }

@@ -19,3 +19,22 @@ export function duration(seconds: number): string {
     ? `${minutes} min ${whole % 60} s`
     : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
+
+/** A sentence on what can be accepted at 95% precision. */
+export function describeAccepted({
+  share,
+  minConfidence,
+}: {
+  share: number;
+  minConfidence?: number;
+}): string {
+  if (minConfidence === undefined) return 'No image can be accepted at 95% precision.';
+  const flag =
+    share < 1 ? `, with --min-confidence ${Math.floor(1000 * minConfidence) / 1000}` : '';
+  return `${percent(share)} of the images can be accepted at 95% precision${flag}.`;
+}
+
+/** A sentence on how well novelty finds the classes that were never trained. */
+export function describeNovelty(auroc: number): string {
+  return `Novelty tells the untrained classes from the known with an AUROC of ${auroc.toFixed(3)}.`;
+}

@@ -1,10 +1,11 @@
 // Decides whether the images of a folder are labelled by a file, or by the sub-folders they are in.
 import { readdir } from 'node:fs/promises';
-import { isAbsolute, join, relative, sep } from 'node:path';
+import { join, relative, sep } from 'node:path';
 
 import { fileError, NbnnError } from '../core/errors';
 import { type LabelsFile, readLabelsFile } from './labels-file';
 import { isLabelsFile, NoLabels } from './labels-table';
+import { isInside } from './path-list';
 import { splitsAmong } from './split-names';
 import type { FileExample, Warn } from './types';
 
@@ -101,13 +102,12 @@ async function labelsFilesIn(folder: string): Promise<Found> {
 
 /** The labels files of the parent folder, with only their images that are in `root`. */
 async function labelsFilesBeside(root: string): Promise<LabelsFile[]> {
-  const isInside = ({ image }: FileExample): boolean => {
-    const path = relative(root, image);
-    return path.split(sep)[0] !== '..' && !isAbsolute(path);
-  };
   const { files } = await labelsFilesIn(join(root, '..'));
   return files
-    .map((file) => ({ ...file, examples: file.examples.filter(isInside) }))
+    .map((file) => ({
+      ...file,
+      examples: file.examples.filter(({ image }) => isInside(root, image)),
+    }))
     .filter(({ examples }) => examples.length > 0);
 }
 

@@ -1,4 +1,4 @@
-import { join } from 'node:path';
+import { isAbsolute, join, relative, sep } from 'node:path';
 
 /** Paths that are put together as they are read, since a long array of them is large. */
 export interface PathList extends Iterable<string> {
@@ -13,6 +13,12 @@ export function pathsIn(folder: string, names: readonly string[]): PathList {
       for (const name of names) yield join(folder, name);
     },
   };
+}
+
+/** Whether a path is a folder or lies below it. */
+export function isInside(folder: string, path: string): boolean {
+  const way = relative(folder, path);
+  return way.split(sep)[0] !== '..' && !isAbsolute(way);
 }
 
 /** One list after another. */

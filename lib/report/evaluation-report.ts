@@ -2,8 +2,9 @@ import type { Model } from '../classify/model';
 import { invalid } from '../core/validate';
 import type { MethodResult, Trial } from '../evaluate/compare';
 import { tabulate } from '../evaluate/evaluate';
-import { perClassOf } from '../evaluate/summary';
+import { outcomesOf, perClassOf } from '../evaluate/summary';
 import { percent } from '../evaluate/wording';
+import { confidenceView } from './confidence';
 import { confusionView } from './confusion';
 import { classesView, drawGallery, type Gallery, mistakesView } from './gallery';
 import { type Content, type Html, html } from './html';
@@ -16,12 +17,13 @@ import {
   resultColumns,
 } from './results';
 import { Thumbnails } from './thumbnails';
+import type { Explainer } from './vote-maps';
 
 /** A model as a report sees it. One that cannot explain itself gets no vote maps. */
 export type ReportedModel = Pick<Model, 'labels'> & Partial<Pick<Model, 'canExplain' | 'explain'>>;
 
 /** The model, if it can say where its votes came from. */
-export function explainerOf(model: ReportedModel): Pick<Model, 'explain'> | undefined {
+export function explainerOf(model: ReportedModel): Explainer | undefined {
   return model.canExplain ? (model as Required<ReportedModel>) : undefined;
 }
 
@@ -106,7 +108,7 @@ export class EvaluationReport {
 
   async #method(result: MethodResult, number: number): Promise<Html> {
     const { trials, method, accuracy } = result;
-    const outcomes = trials.flatMap(({ evaluation }) => evaluation.outcomes);
+    const outcomes = outcomesOf(result);
     const gallery = this.#galleries.get(trials[0]);
     return html`<section id="method-${number}">
       <details open>
@@ -116,7 +118,8 @@ export class EvaluationReport {
         </summary>
         ${trials.length > 1 && note(`Counts are sums over the ${trials.length} splits. Pictures come from the first.`)}
         ${await confusionView(tabulate(outcomes, trials[0].evaluation.labels))}
-        ${gallery && mistakesView(gallery)} ${classesView(perClassOf(result), gallery)}
+        ${await confidenceView(result)} ${gallery && mistakesView(gallery)}
+        ${classesView(perClassOf(result), gallery)}
       </details>
     </section>`;
   }

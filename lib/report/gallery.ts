@@ -75,9 +75,10 @@ export async function drawGallery(
   const classes = new Map(await collect(mapOrdered(pictured, drawClass, { signal })));
 
   const drawMistake = async (outcome: Outcome): Promise<Html> => {
-    const { label, predicted, image } = outcome;
+    const { label, predicted, image, confidence } = outcome;
     return html`<div class="card">
       <h3>${label}, taken for <span class="wrong">${predicted}</span></h3>
+      ${confidence !== undefined && note(`${percent(confidence)} confidence`)}
       ${await imageWithVotes(model, imageOf(outcome), [predicted, label].filter(known))}
       ${note(image)}
     </div>`;

@@ -1,20 +1,45 @@
 import type { Prediction } from '../classify/prediction';
 import { sum } from '../classify/statistics';
 import { throwIfAborted } from '../core/errors';
-import { counted } from '../evaluate/wording';
+import { type ConfidenceLevel, mostAccepted } from '../evaluate/confidence';
+import { counted, describeAccepted, percent } from '../evaluate/wording';
 import { imageName, type ImageSource } from '../images/types';
+import { acceptanceChart } from './confidence';
 import { explainerOf, type ReportedModel } from './evaluation-report';
-import { type Html, html } from './html';
+import { type Content, type Html, html } from './html';
 import { bar, note, page, section, table, writePage } from './page';
 import { type ReportOptions, warning } from './results';
-import { imageWithVotes, VOTE_LEGEND } from './vote-maps';
+import { imageWithVotes, UNUSUAL_LEGEND, VOTE_LEGEND } from './vote-maps';
 
 /** Later images are only counted, so that any number of them fits in memory and in a browser. */
 const IMAGES_SHOWN = 500;
 const SCORES_SHOWN = 3;
 const MAPS_SHOWN = 2;
+/** Confidences are counted in this many steps, so that any number of them fits in memory. */
+const CONFIDENCE_STEPS = 1000;
 
-function scoreList({ scores }: Prediction): Html {
+function trustRows({ confidence, novelty, scores }: Prediction): Content {
+  const row = (name: string, share: number, text: Content): Html =>
+    html`<tr>
+      <td><strong>${name}</strong></td>
+      <td>${bar(share)}</td>
+      <td class="number">${text}</td>
+    </tr>`;
+  return [
+    confidence !== undefined &&
+      scores.length > 1 &&
+      row('Confidence', confidence, percent(confidence)),
+    novelty !== undefined &&
+      row(
+        'Novelty',
+        Math.max(0, Math.min(1, novelty / 2)),
+        html`<span class="${novelty > 1 && 'wrong'}">${novelty.toFixed(2)}</span>`,
+      ),
+  ];
+}
+
+function scoreList(prediction: Prediction): Html {
+  const { scores } = prediction;
   // Scores have no common scale, so the bars run from this image's worst class to its best.
   const [best, worst] = [scores[0].score, scores[scores.length - 1].score];
   const rows = scores.slice(0, SCORES_SHOWN).map(
@@ -26,7 +51,7 @@ function scoreList({ scores }: Prediction): Html {
       </tr>`,
   );
   return html`<table>
-    ${rows}
+    ${trustRows(prediction)} ${scores.length > 1 && rows}
   </table>`;
 }
 
@@ -36,15 +61,20 @@ export class PredictionReport {
   readonly #options: ReportOptions;
   readonly #cards: Html[] = [];
   readonly #counts = new Map<string, number>();
+  readonly #levels = new Map<number, ConfidenceLevel>();
   readonly #failures = { count: 0, reasons: [] as string[] };
+  #doubtful = 0;
 
   constructor(model: ReportedModel, options: ReportOptions = {}) {
     this.#model = model;
     this.#options = options;
   }
 
-  /** Takes one image and its prediction. The model must not be disposed yet. */
-  async add(image: ImageSource, prediction: Prediction): Promise<void> {
+  /**
+   * Takes one image and its prediction, and whether that is too doubtful to accept. The model must
+   * not be disposed yet.
+   */
+  async add(image: ImageSource, prediction: Prediction, doubtful = false): Promise<void> {
     throwIfAborted(this.#options.signal);
     const { label, scores, error } = prediction;
     if (label === null) {
@@ -52,13 +82,15 @@ export class PredictionReport {
         this.#failures.reasons.push(error?.message ?? imageName(image));
       return;
     }
-    this.#counts.set(label, (this.#counts.get(label) ?? 0) + 1);
+    this.#countConfidence(prediction);
+    if (doubtful) this.#doubtful++;
+    else this.#counts.set(label, (this.#counts.get(label) ?? 0) + 1);
     if (this.#cards.length >= IMAGES_SHOWN) return;
     const rivals = scores.slice(0, MAPS_SHOWN).map((score) => score.label);
     const views = await imageWithVotes(explainerOf(this.#model), image, rivals);
     this.#cards.push(
       html`<div class="card">
-        <h3>${label}</h3>
+        <h3>${doubtful ? html`<span class="wrong">For review:</span> ${label}?` : label}</h3>
         ${views} ${scoreList(prediction)}
         ${note(imageName(image), prediction.inTraining && ' (a training image)')}
       </div>`,
@@ -69,22 +101,27 @@ export class PredictionReport {
   async write(path: string): Promise<void> {
     const { source } = this.#options;
     const counts = [...this.#counts].sort(([, a], [, b]) => b - a);
-    const total = sum(this.#counts.values());
+    const total = sum(this.#counts.values()) + this.#doubtful;
+    const isOneClass = this.#model.labels.length === 1;
     const images = section(
       'Images',
       warning('Images that could not be classified', this.#failures.reasons, this.#failures.count),
       note(
         total > IMAGES_SHOWN && `The first ${IMAGES_SHOWN} are shown. `,
-        'Higher scores are better. They compare within one image, and are no probabilities.',
-        this.#model.canExplain && [
-          ' The maps show which parts voted for the two best classes: ',
-          VOTE_LEGEND,
-        ],
+        this.#levels.size > 0 &&
+          'About 5% of images like the training ones have a novelty above 1. ',
+        !isOneClass &&
+          'Higher scores are better. They compare within one image, and are no probabilities. ',
+        this.#model.canExplain &&
+          (isOneClass
+            ? ['The maps show where an image is unlike the training images: ', UNUSUAL_LEGEND]
+            : ['The maps show which parts voted for the two best classes: ', VOTE_LEGEND]),
       ),
       html`<div class="cards">${this.#cards}</div>`,
     );
     const classes = section(
       'Images in each class',
+      this.#doubtful > 0 && note(`Besides ${counted(this.#doubtful, 'image')} for review.`),
       table(counts, [
         { title: 'Class', cell: ([label]) => html`<span class="name">${label}</span>` },
         { title: 'Share', cell: ([, count]) => bar(count / total) },
@@ -93,6 +130,34 @@ export class PredictionReport {
     );
     const title = source ? `Predictions of ${source}` : 'Predictions';
     const subtitle = `${counted(total, 'image')} · ${counted(this.#model.labels.length, 'class')}`;
-    await writePage(path, page(title, subtitle, [images, total > 1 && classes]));
+    await writePage(
+      path,
+      page(title, subtitle, [
+        !isOneClass && total > 1 && (await this.#confidence()),
+        images,
+        total > 1 && classes,
+      ]),
+    );
+  }
+
+  /** With no true labels at hand, each prediction counts as right by its confidence. */
+  #countConfidence({ confidence }: Prediction): void {
+    if (confidence === undefined) return;
+    const step = Math.floor(CONFIDENCE_STEPS * confidence) / CONFIDENCE_STEPS;
+    const { count = 0, right = 0 } = this.#levels.get(step) ?? {};
+    this.#levels.set(step, { confidence: step, count: count + 1, right: right + confidence });
+  }
+
+  async #confidence(): Promise<Content> {
+    const levels = [...this.#levels.values()];
+    if (levels.length === 0) return undefined;
+    return section(
+      'Confidence',
+      note(
+        describeAccepted(mostAccepted(levels) ?? { share: 0 }),
+        ' This is what their confidences promise, if all are of known classes.',
+      ),
+      await acceptanceChart(levels, 'Expected precision against the share accepted'),
+    );
   }
 }

@@ -79,6 +79,16 @@ figure { margin: 0; }
 .views img { display: block; width: 100%; height: 130px; object-fit: contain; background: var(--paper);
   border-radius: 4px; }
 .views figcaption { color: var(--muted); font-size: 12px; }
+.tiles { display: flex; flex-wrap: wrap; gap: 8px; margin: 6px 0; }
+.tile { flex: none; width: 150px; font-size: 13px; }
+.tile img, .tile .missing { display: block; width: 150px; height: 130px; object-fit: contain;
+  background: var(--paper); border-radius: 4px; }
+.tile .note { display: block; margin: 0; overflow: hidden; font-size: 12px; text-overflow: ellipsis;
+  white-space: nowrap; }
+.match { display: flex; gap: 14px; align-items: flex-start; }
+.match .tiles { margin: 0; padding-left: 14px; border-left: 1px solid var(--line); }
+.suspect { display: flex; gap: 14px; margin: 6px 0; }
+.suspect > div figcaption { margin-bottom: 4px; color: var(--muted); font-size: 12px; }
 .wrong { color: var(--bad); }
 @media (max-width: 1359px) {
   :root { --thumbnail: 62px; }

@@ -6,6 +6,11 @@ import { type Content, type Html, html } from './html';
 
 const THUMBNAIL: DecodeOptions = { colour: 'rgb', maxSize: 96, square: true };
 
+/** A whole image at the size at which reports show it. */
+export function decodeView(image: ImageSource): Promise<Pixels> {
+  return decodeImage(image, { colour: 'rgb', maxSize: 160, enlarge: true });
+}
+
 /** RGB pixels as an image inside the page. */
 export async function inlineImage(pixels: Pixels, title: string): Promise<Html> {
   const sharp = await loadSharp();

@@ -1,23 +1,23 @@
 import type { Model } from '../classify/model';
-import { decodeImage } from '../images/decode';
 import { imageName, type ImageSource, type Pixels } from '../images/types';
 import { HEAT_GRADIENT, largest, paintHeat, voteDensity } from './heat-map';
 import { type Html, html } from './html';
-import { captioned, inlineImage, orPlaceholder } from './thumbnails';
+import { captioned, decodeView, inlineImage, orPlaceholder } from './thumbnails';
+
+const RAMP = html`<span class="ramp" style="background:${HEAT_GRADIENT}"></span>`;
 
 /** What a report needs of a model to show its votes. */
-export type Explainer = Pick<Model, 'explain'>;
+export type Explainer = Pick<Model, 'explain' | 'labels'>;
+
+function titleOf(model: Explainer, label: string): string {
+  return model.labels.length === 1 ? 'Unusual parts' : `Votes for ${label}`;
+}
+
+/** The key to the colours of a map of one class. */
+export const UNUSUAL_LEGEND = html`usual${RAMP}unusual`;
 
 /** The key to the colours of a vote map. */
-export const VOTE_LEGEND = html`few votes<span
-    class="ramp"
-    style="background:${HEAT_GRADIENT}"
-  ></span
-  >many`;
-
-function decodeView(image: ImageSource): Promise<Pixels> {
-  return decodeImage(image, { colour: 'rgb', maxSize: 160, enlarge: true });
-}
+export const VOTE_LEGEND = html`few votes${RAMP}many`;
 
 /** One map for each label, all on one colour scale so that they compare. */
 async function paintVotes(
@@ -33,7 +33,10 @@ async function paintVotes(
   const peak = Math.max(...heats.map(largest));
   return Promise.all(
     heats.map((heat, at) =>
-      inlineImage(paintHeat(view, heat, peak), `Votes for ${labels[at]} in ${imageName(image)}`),
+      inlineImage(
+        paintHeat(view, heat, peak),
+        `${titleOf(model, labels[at])} in ${imageName(image)}`,
+      ),
     ),
   );
 }
@@ -56,7 +59,7 @@ export function imageWithVotes(
     const maps = model ? await paintVotes(model, image, view, labels) : [];
     return html`<div class="views">
       ${captioned(await inlineImage(view, imageName(image)))}
-      ${maps.map((map, at) => captioned(map, `Votes for ${labels[at]}`))}
+      ${maps.map((map, at) => captioned(map, titleOf(model as Explainer, labels[at])))}
     </div>`;
   };
   return orPlaceholder(draw());

@@ -1,6 +1,6 @@
 import { expect } from 'chai';
 import { train, type TrainOptions } from '../../lib/classify';
-import { evaluate } from '../../lib/evaluate';
+import { type Evaluation, evaluate } from '../../lib/evaluate';
 import {
   sweep,
   type SweepOptions,
@@ -34,7 +34,14 @@ describe('sweep', () => {
       expect(new Set(points.map(({ values }) => JSON.stringify(values))).size).to.equal(4);
       for (const { values, trials } of points) {
         const model = await train(shapes.train, { ...QUICK, ...candidate, ...values });
-        expect(trials[0].evaluation).to.eql(await evaluate(model, shapes.test));
+        // Points that share a model share its calibration too, so their confidences differ.
+        const labelsOnly = ({ outcomes, ...rest }: Evaluation) => [
+          rest,
+          outcomes.map(({ predicted }) => predicted),
+        ];
+        expect(labelsOnly(trials[0].evaluation)).to.eql(
+          labelsOnly(await evaluate(model, shapes.test)),
+        );
         expect(trials[0].settings).to.eql(model.settings);
       }
     });

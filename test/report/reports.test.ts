@@ -54,11 +54,12 @@ describe('reports in a browser', () => {
         `${(100 * accuracy).toFixed(1)}%`,
       );
       expect(
-        await method.locator('[aria-label="y-axis tick label"] text').allTextContents(),
+        await method.locator('.matrix [aria-label="y-axis tick label"] text').allTextContents(),
       ).to.eql(labels);
       expect(await method.locator('.matrix title').count()).to.equal(
         confusion.flat().filter(Boolean).length,
       );
+      expect(await method.innerText()).to.contain('accepted at 95% precision');
       expect(await method.locator('.votes-samples img').count()).to.equal(at === 0 ? 6 : 0);
       for (const row of await method.locator('.gallery tbody tr').all()) {
         const name = await row.locator('.name').textContent();
@@ -97,7 +98,7 @@ describe('reports in a browser', () => {
     expect(Math.min(...boxes.map(({ height }) => height))).to.be.above(9.9);
     expect(Math.min(...boxes.map(({ left }) => left))).to.be.at.least(frame.x);
     boxes.slice(1).forEach(({ top }, at) => expect(top - boxes[at].top).to.be.above(9.9));
-    expect(await shown.evaluate('document.documentElement.scrollWidth')).to.be.at.most(1280);
+    expect(await shown.evaluate('document.documentElement.scrollWidth')).to.be.at.most(1200);
   });
 
   it('show the votes for new images, and survive one that has gone', async () => {
@@ -116,6 +117,9 @@ describe('reports in a browser', () => {
       predictions[0].label,
       predictions[1].label,
     ]);
+    expect(await shown.innerText('.card')).to.contain(
+      `${(100 * predictions[0].confidence!).toFixed(1)}%`,
+    );
     const best = predictions[0].scores.slice(0, 2).map(({ label }) => `Votes for ${label}`);
     expect(await shown.locator('.views figcaption').allTextContents()).to.eql(best);
     expect(await shown.locator('.warning li').textContent()).to.include(images[2]);

@@ -17,6 +17,7 @@ import type { ReportedModel } from '../../report';
 import { CALL } from '../call';
 import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
 import { addSplitFlags, type ModelFlags, readFolder, readSplits, type SplitFlags } from '../data';
+import { addFeaturesFlag } from '../features-flag';
 import { addCommonFlags, addSettingFlags, candidatesOf, methodsHelp, usageError } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { note, print, printJson } from '../output';
@@ -50,7 +51,7 @@ export function addEvaluateCommand(program: Command): void {
     .argument('[test-folder]', 'images to test on')
     .option('--no-mmap', 'read a whole model first, in place of mapping it');
   addReportFlag(command, 'write an HTML file with the confusion matrix and the images that fail');
-  addClusterFlags(addSettingFlags(addSplitFlags(addCommonFlags(command))))
+  addClusterFlags(addSettingFlags(addSplitFlags(addFeaturesFlag(addCommonFlags(command)))))
     .addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`)
     .action(run);
 }
@@ -62,10 +63,7 @@ async function* trainAndTest(
   options: Options,
 ): AsyncGenerator<MethodResult> {
   if (flags.redis !== undefined) throw usageError('--redis needs a saved model, not a folder');
-  const candidates = candidatesOf(flags).map((settings) => ({
-    ...settings,
-    threads: flags.threads,
-  }));
+  const candidates = candidatesOf(flags);
   const splits = await readSplits(folder, testFolder, flags);
   const { train, test } = splits[0];
   const classes = counted(new Set(train.map(({ label }) => label)).size, 'class');

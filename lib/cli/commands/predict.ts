@@ -1,13 +1,19 @@
 import { createInterface } from 'node:readline';
 import { setFlagsFromString } from 'node:v8';
 import { type Command, Option } from 'commander';
-import { QUERY_SETTING_NAMES } from '../../classify/settings';
+import type { Model } from '../../classify/model';
+import type { Progress } from '../../classify/run';
+import { flagOf, QUERY_SETTING_NAMES } from '../../classify/settings';
+import type { RemoteModel } from '../../cluster';
 import { NbnnError } from '../../core/errors';
 import { counted } from '../../evaluate/wording';
 import { listImages } from '../../images/folder';
+import { isInside } from '../../images/path-list';
 import { checkDistinct } from '../check-output';
 import { addClusterFlags, type ClusterFlags, openPredictor } from '../cluster-flags';
 import type { ModelFlags } from '../data';
+import { addDoubtFlags, type DoubtFlags, hasLimits, isDoubtful } from '../doubt';
+import { addFeaturesFlag } from '../features-flag';
 import { addCommonFlags, addSettingFlags, countOption, usageError } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { note, print, warn, warnSkipped } from '../output';
@@ -15,8 +21,10 @@ import { PredictionFile } from '../prediction-file';
 import { csvFormat, jsonFormat, type PredictionFormat, textFormat } from '../prediction-formats';
 import { showProgress } from '../progress';
 import { addReportFlag, noteReport } from '../report-flag';
+import { prepareFolder, REVIEW_FOLDER, sortInto } from '../sort-into';
 
-interface Flags extends ModelFlags, ClusterFlags {
+interface Flags extends ModelFlags, ClusterFlags, DoubtFlags {
+  sortInto?: string;
   top?: number;
   csv?: boolean;
   output?: string;
@@ -28,6 +36,7 @@ const EXAMPLES = `
 Examples:
   nbnn predict photos.nbnn new.jpg --top 3
   nbnn predict photos.nbnn inbox --csv -o labels.csv --resume
+  nbnn predict photos.nbnn inbox --min-confidence 0.9 --max-novelty 1 --sort-into sorted
   find . -name '*.jpg' | nbnn predict photos.nbnn - --json`;
 
 /** Adds `nbnn predict`. */
@@ -42,14 +51,40 @@ export function addPredictCommand(program: Command): void {
     .option('-o, --output <file>', 'write to this file in place of standard output')
     .option('--resume', 'keep what the output file holds, and do only the other images')
     .option('--no-mmap', 'read the whole model first, in place of mapping it');
+  addDoubtFlags(command).option(
+    '--sort-into <folder>',
+    `copy each image into its class's folder, and doubtful ones into ${REVIEW_FOLDER}`,
+  );
   addReportFlag(command, 'write an HTML file that shows the images, and which parts voted');
-  addSettingFlags(addCommonFlags(command), ['method', 'seed', ...QUERY_SETTING_NAMES]);
+  addSettingFlags(addFeaturesFlag(addCommonFlags(command)), [
+    'method',
+    'seed',
+    ...QUERY_SETTING_NAMES,
+  ]);
   addClusterFlags(command).addHelpText('after', EXAMPLES).action(run);
 }
 
-async function formatOf({ json, csv, top }: Flags, classCount: number): Promise<PredictionFormat> {
-  if (csv) return csvFormat(Math.min(top ?? 1, classCount));
-  return json ? jsonFormat(top) : textFormat(top);
+async function formatOf(flags: Flags, model: Model | RemoteModel): Promise<PredictionFormat> {
+  const { json, csv, top } = flags;
+  const classCount = model.labels.length;
+  // A model of release 0.1.0 knows no images and gives no confidence, so its columns stay the same.
+  const isOld = 'images' in model && model.images.length === 0;
+  if (csv) return csvFormat(Math.min(top ?? 1, classCount), !isOld);
+  return json ? jsonFormat(top) : textFormat(top, hasLimits(flags) || classCount === 1);
+}
+
+/** The model's progress before it classifies, such as a download. The images are counted here. */
+function showPreparation(progress: Progress): void {
+  if (progress.phase !== 'classifying') showProgress(progress);
+}
+
+/** Whether an image is a copy that an earlier run has put into a folder inside the input. */
+function sortedBefore(
+  inputs: readonly string[],
+  { sortInto: folder }: Flags,
+): (path: string) => boolean {
+  if (folder === undefined || inputs.some((input) => isInside(folder, input))) return () => false;
+  return (path) => isInside(folder, path);
 }
 
 async function* withStandardInput(inputs: string[]): AsyncGenerator<string> {
@@ -80,19 +115,25 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
   setFlagsFromString('--optimize-for-size');
   const { output, resume = false } = flags;
   await using model = await openPredictor(modelPath, flags);
+  const changed = QUERY_SETTING_NAMES.find((name) => flags[name] !== undefined);
+  if (changed && hasLimits(flags)) {
+    warn(`Confidence and novelty were calibrated with the model's own --${flagOf(changed)}`);
+  }
   const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
   const report = reports && new reports.PredictionReport(model, { source: modelPath, signal });
   const paths = inputs.includes('-') ? withStandardInput(inputs) : await listImages(inputs, warn);
-  const format = await formatOf(flags, model.labels.length);
+  const format = await formatOf(flags, model);
+  if (flags.sortInto !== undefined) await prepareFolder(flags.sortInto);
   const file = output === undefined ? undefined : await PredictionFile.open(output, format, resume);
   if (file?.resumed) note(`${output} holds ${counted(file.resumed, 'image')} already`);
   if (!file && format.header !== undefined) await print(format.header);
 
   const underWay: string[] = [];
   let total = 'length' in paths ? paths.length : undefined;
+  const isCopy = sortedBefore(inputs, flags);
   async function* images(): AsyncGenerator<string> {
     for await (const path of paths) {
-      if (file?.has(path)) {
+      if (isCopy(path) || file?.has(path)) {
         if (total !== undefined) total--;
         continue;
       }
@@ -101,17 +142,25 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
     }
   }
 
-  let [done, skipped] = [0, 0];
+  let [done, skipped, doubted] = [0, 0, 0];
   try {
-    for await (const prediction of model.predictStream(images(), { signal })) {
+    for await (const prediction of model.predictStream(images(), {
+      signal,
+      onProgress: showPreparation,
+    })) {
       const path = underWay.shift() as string;
-      const record = format.record(path, prediction);
+      const doubtful = isDoubtful(prediction, flags);
+      const record = format.record(path, prediction, doubtful);
+      if (doubtful) doubted++;
       if (prediction.error) {
         skipped++;
         warnSkipped([{ reason: prediction.error.message }]);
       }
+      // The copy comes first, since --resume takes a recorded image to be done.
+      if (flags.sortInto !== undefined)
+        await sortInto(flags.sortInto, path, doubtful ? null : prediction.label);
       await (file ? file.write(record) : print(record));
-      await report?.add(path, prediction);
+      await report?.add(path, prediction, doubtful);
       showProgress({ phase: 'classifying', done: ++done, total });
     }
   } finally {
@@ -126,4 +175,5 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
     throw new NbnnError('INVALID_DATASET', `No image could be classified: ${cause}`);
   }
   if (skipped > 0) warn(`${skipped} of ${counted(done, 'image')} could not be classified`);
+  if (hasLimits(flags)) note(`${doubted} of ${counted(done, 'image')} too doubtful to label`);
 }

@@ -18,6 +18,7 @@ import { counted, duration, percent } from '../../evaluate/wording';
 import { millisecondsPerImage } from '../../report/results';
 import { CALL } from '../call';
 import { addSplitFlags, readSplits, type SplitFlags } from '../data';
+import { addFeaturesFlag, type FeaturesFlag } from '../features-flag';
 import {
   addCommonFlags,
   addSettingFlags,
@@ -31,7 +32,7 @@ import { note, print, printJson, table } from '../output';
 import { addReportFlag, noteReport } from '../report-flag';
 import { warnOfCaveats } from '../results';
 
-interface Flags extends Settings, CommonFlags, SplitFlags {
+interface Flags extends Settings, CommonFlags, FeaturesFlag, SplitFlags {
   vary: Variations;
   testSample?: number;
   report?: string;
@@ -48,7 +49,7 @@ Examples:
   nbnn sweep photos --method local-nbnn,nbnn --vary classes=2,16,64,256 --test-sample 10`;
 
 function parseVariation(text: string, earlier: Variations = {}): Variations {
-  const [, given, list] = /^(?:--)?([^=]+)=(.+)$/.exec(text) ?? [];
+  const [, given, list] = /^(?:--)?([^=]+)=(.+)$/.exec(text.replace('color=', 'colour=')) ?? [];
   if (!list) throw invalid('--vary', 'a setting and its values, such as k=1,5,10', text);
   const flags = SWEEP_NAMES.map(sweepFlag);
   const name =
@@ -79,7 +80,9 @@ export function addSweepCommand(program: Command): void {
       'Splits:',
     ),
   );
-  addSettingFlags(command).addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`).action(run);
+  addSettingFlags(addFeaturesFlag(command))
+    .addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`)
+    .action(run);
 }
 
 /** Where the sweep departs from the data as given. */
@@ -119,13 +122,11 @@ function asText(points: SweepPoint[]): string {
 }
 
 async function run(folder: string, testFolder: string | undefined, flags: Flags): Promise<void> {
-  const { vary, testSample, threads, report } = flags;
+  const { vary, testSample, report } = flags;
   if (vary.method && flags.method)
     throw usageError('Give the methods to --method or to --vary, not to both');
   const settings = candidatesOf({ ...flags, method: vary.method?.join() ?? flags.method });
-  const candidates = settings
-    .slice(0, vary.method && 1)
-    .map((candidate) => ({ ...candidate, threads }));
+  const candidates = settings.slice(0, vary.method && 1);
   // A wrong call is refused before any image is read.
   planSweep(candidates, vary);
   const splits = await readSplits(folder, testFolder, flags);

@@ -9,21 +9,25 @@ import { counted, duration } from '../../evaluate/wording';
 import { CALL } from '../call';
 import { checkDistinct, checkWritable } from '../check-output';
 import { readFolder } from '../data';
+import { addFeaturesFlag, type FeaturesFlag } from '../features-flag';
 import {
   addCommonFlags,
   addSettingFlags,
-  candidatesOf,
   type CommonFlags,
   methodsHelp,
-  usageError,
+  oneCandidateOf,
 } from '../flags';
 import { interruption as signal } from '../interrupt';
 import { print, printJson, warnSkipped } from '../output';
 
-interface Flags extends Settings, CommonFlags {
+interface Flags extends Settings, CommonFlags, FeaturesFlag {
   output: string;
   shard?: Shard;
 }
+
+const ONE_CLASS =
+  'This is a one-class model, for finding unusual images: nbnn predict gives each a novelty, and above 1 is ' +
+  'unusual. To tell classes apart, train on a sub-folder for each.';
 
 const EXAMPLES = `
 Examples:
@@ -35,14 +39,14 @@ export function addTrainCommand(program: Command): void {
   const command = program
     .command('train')
     .description('learn the classes of a folder of images, and save the model')
-    .argument('<folder>', 'one sub-folder for each class, or a CSV file of image and label')
+    .argument('<folder>', 'one sub-folder for each class, or a labels file')
     .requiredOption('-o, --output <model>', 'the model file to write')
     .option(
       '--shard <i/n>',
       'store only part i of n of a local-nbnn model, such as 1/4',
       parseShard,
     );
-  addSettingFlags(addCommonFlags(command))
+  addSettingFlags(addFeaturesFlag(addCommonFlags(command)))
     .addHelpText('after', `${methodsHelp()}\n${EXAMPLES}`)
     .action(run);
 }
@@ -54,15 +58,13 @@ function parseShard(text: string): Shard {
 }
 
 async function run(folder: string, flags: Flags): Promise<void> {
-  const { output, threads, shard } = flags;
-  const [settings, ...others] = candidatesOf(flags);
-  if (others.length > 0)
-    throw usageError('A model has one method. To compare several, use nbnn evaluate');
+  const { output, shard } = flags;
+  const options = oneCandidateOf(flags, 'A model');
   await checkWritable(output);
   await checkDistinct('--output', output, [folder]);
   const examples = await readFolder(folder);
   const { result: model, seconds } = await timed(() =>
-    train(examples, { ...settings, threads, shard, ...CALL }),
+    train(examples, { ...options, shard, ...CALL }),
   );
   const { method, labels, skipped } = model;
   warnSkipped(skipped);
@@ -77,6 +79,7 @@ async function run(folder: string, flags: Flags): Promise<void> {
       method,
       images,
       labels,
+      oneClass: labels.length === 1,
       skipped,
       settings: model.settings,
       bytes,
@@ -88,5 +91,6 @@ async function run(folder: string, flags: Flags): Promise<void> {
     `Trained ${method} on ${counted(images, 'image')}${lost} of ${counted(labels.length, 'class')} in ${duration(seconds)}`,
   );
   await print(`Settings: ${asFlags(model.settings)}`);
+  if (labels.length === 1) await print(ONE_CLASS);
   await print(`Saved ${output} (${(bytes / 1e6).toFixed(1)} MB)`);
 }

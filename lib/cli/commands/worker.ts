@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import type { Command } from 'commander';
 import { addConnectionFlags, clusterOptionsOf, type ConnectionFlags } from '../cluster-flags';
+import { addFeaturesFlag, type FeaturesFlag } from '../features-flag';
 import { addCommonFlags, type CommonFlags, usageError } from '../flags';
 import { interruption } from '../interrupt';
 import { oneLine, print, printJson, warn } from '../output';
 
-interface Flags extends ConnectionFlags, CommonFlags {
+interface Flags extends ConnectionFlags, CommonFlags, FeaturesFlag {
   folder?: string[];
   mmap: boolean;
 }
@@ -32,7 +33,10 @@ export function addWorkerCommand(program: Command): void {
       (folder, earlier: string[] = []) => [...earlier, folder],
     )
     .option('--no-mmap', 'read the whole file first, in place of mapping it');
-  addConnectionFlags(addCommonFlags(command), 'the Redis that holds the jobs (required)')
+  addConnectionFlags(
+    addFeaturesFlag(addCommonFlags(command)),
+    'the Redis that holds the jobs (required)',
+  )
     .addHelpText('after', EXAMPLES)
     .action(run);
 }
@@ -47,10 +51,11 @@ async function run(file: string, flags: Flags): Promise<void> {
     lastWarned = performance.now();
     warn(`${error.message || error.name}. The worker keeps trying.`);
   };
-  const { folder: folders, mmap, threads } = flags;
+  const { folder: folders, features, mmap, threads } = flags;
   const worker = await startWorker(file, {
     ...clusterOptionsOf(flags),
     folders,
+    features,
     mmap,
     threads,
     onError,
