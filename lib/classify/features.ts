@@ -1,6 +1,7 @@
 import { NbnnError } from '../core/errors';
 import { checkInteger, invalid } from '../core/validate';
 import type { Descriptors, Pixels } from '../images/types';
+import { DINOV2 } from './network/features';
 
 /** The longest descriptor: with its position it must fit a vector index. */
 export const MAX_FEATURE_DIMENSIONS = 65_534;
@@ -22,14 +23,18 @@ export interface FeatureExtractor {
   extract(pixels: Pixels): Features | Promise<Features>;
 }
 
-/** Checks the `features` option. */
+/** Dense SIFT, the built-in network, or the caller's own descriptors. */
+export type FeaturesOption = 'sift' | 'dinov2' | FeatureExtractor;
+
+/** Checks the `features` option. Dense SIFT has no extractor. */
 export function checkFeatures(value: unknown): FeatureExtractor | undefined {
-  if (value === undefined) return undefined;
+  if (value === undefined || value === 'sift') return undefined;
+  if (value === 'dinov2') return DINOV2;
   const features = value as Partial<FeatureExtractor> | null;
   if (typeof features?.name === 'string' && typeof features.extract === 'function') {
     return features as FeatureExtractor;
   }
-  throw invalid('features', 'an object { name, extract(pixels) }', value);
+  throw invalid('features', 'sift, dinov2 or an object { name, extract(pixels) }', value);
 }
 
 /** Calls the extractor, and checks and copies what it returns. */

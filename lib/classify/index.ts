@@ -1,5 +1,5 @@
 export { type Audit, audit, type AuditOptions, type Suspect } from './audit';
-export type { FeatureExtractor, Features } from './features';
+export type { FeatureExtractor, Features, FeaturesOption } from './features';
 export {
   type Explanation,
   type ImageNeighbours,

@@ -19,11 +19,12 @@ import { type Calibration, checkCalibration } from './calibration';
 import {
   checkFeatures,
   checkSameFeatures,
-  type FeatureExtractor,
+  type FeaturesOption,
   MAX_FEATURE_DIMENSIONS,
 } from './features';
 import { methodNamed } from './methods';
 import { ModelCore } from './model-core';
+import { DINOV2 } from './network/features';
 import { checkSettings, SETTING_NAMES, type Settings } from './settings';
 import { THUMBNAIL_BYTES } from './thumbnail';
 import { type TrainingImage, TrainingImages } from './training-images';
@@ -34,8 +35,8 @@ const FINGERPRINT_BYTES = 8;
 
 /** Options of `loadModel`. */
 export interface LoadModelOptions {
-  /** The extractor that the model was trained with, if any. */
-  features?: FeatureExtractor;
+  /** The extractor that the model was trained with, unless that is built in. */
+  features?: FeaturesOption;
   /** Maps the file in place of reading it: it opens at once, and processes share its memory. */
   mmap?: boolean;
   /** The default is all cores. */
@@ -99,7 +100,7 @@ export async function writeModel(
 /** Reads a model file, and trusts nothing in it. */
 export async function readModel(path: string, options: LoadModelOptions): Promise<ModelCore> {
   checkOptions('the options of loadModel', options, ['features', 'mmap', 'threads', 'signal']);
-  const features = checkFeatures(options.features);
+  const given = checkFeatures(options.features);
   const threads = checkThreads(options.threads);
   const mmap = checkBoolean('mmap', options.mmap ?? false);
   const container = await openContainer(path, 'model', {
@@ -109,6 +110,8 @@ export async function readModel(path: string, options: LoadModelOptions): Promis
   const opened: VectorIndex<number>[] = [];
   try {
     const meta = container.interpret(() => checkMeta(container.meta));
+    const isImplied = options.features === undefined && meta.features?.name === DINOV2.name;
+    const features = isImplied ? DINOV2 : given;
     checkSameFeatures(path, meta.features?.name, features);
     const { settings, labels } = meta;
     const method = methodNamed(settings.method);

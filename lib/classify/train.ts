@@ -1,10 +1,11 @@
 import { NbnnError } from '../core/errors';
 import { Random } from '../core/random';
 import { checkOptions } from '../core/validate';
+import { loadDinov2 } from '../images/dinov2';
 import type { Example } from '../images/types';
 import type { Calibration } from './calibration';
 import { labelConflicts } from './conflicts';
-import { checkFeatures, type FeatureExtractor } from './features';
+import { checkFeatures, type FeaturesOption } from './features';
 import { calibrateOnHeldOut, type Trained } from './hold-out';
 import { decodingFor, methodNamed } from './methods';
 import { Model } from './model';
@@ -25,8 +26,8 @@ import type { Method, Shard } from './types';
 
 /** Options of {@link train}: the settings of the method, and those of the call. */
 export interface TrainOptions extends SettingsInput, CallOptions {
-  /** The caller's own descriptors, in place of dense SIFT. */
-  features?: FeatureExtractor;
+  /** `sift` (the default), `dinov2`, or the caller's own descriptors. */
+  features?: FeaturesOption;
   /** The default is all cores. */
   threads?: number;
   /**
@@ -99,14 +100,20 @@ export async function readTraining(
   options: TrainOptions,
 ): Promise<Training> {
   checkOptions('the options of train', options, OPTION_NAMES);
-  const method = methodNamed(options.method);
+  const method = methodNamed(options.method, options.features);
   const settings = checkSettings(options, ['seed', ...method.settings]);
   checkSettings(options);
-  const features = checkFeatures(options.features);
+  const { features: wanted = method.features } = options;
+  const features = checkFeatures(wanted);
+  if (method.features && wanted !== method.features) {
+    throw unsupported(method, `takes only the features ${method.features}`);
+  }
   if (features && !method.takesFeatures) throw unsupported(method, 'takes no features');
   const shard = options.shard === undefined ? undefined : checkShard(options.shard);
   if (shard && !method.shardable) throw unsupported(method, 'cannot be sharded');
-  const run = new Run({ ...options, rereads: true });
+  const run = new Run({ ...options, features, rereads: true });
+  // A missing runtime or network should show before the images are read, and a download its progress.
+  if (wanted === 'dinov2') await loadDinov2(run);
 
   const decoding = decodingFor(method, settings, features !== undefined);
   return { method, settings, shard, run, ...(await readExamples(examples, decoding, run)) };

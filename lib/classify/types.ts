@@ -135,6 +135,8 @@ export interface Method {
   readonly settings: readonly SettingName[];
   /** Whether it works on descriptors, and so can take the caller's `features`. */
   readonly takesFeatures: boolean;
+  /** The only features that it works on, which then need not be given. */
+  readonly features?: 'dinov2';
   /** Whether `train` takes a `shard`. */
   readonly shardable?: boolean;
   /** Whether one class is enough to train on. */

@@ -1,7 +1,7 @@
 import { hostname } from 'node:os';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Job } from 'bullmq';
-import type { FeatureExtractor } from '../classify/features';
+import type { FeaturesOption } from '../classify/features';
 import type { Shard } from '../classify/types';
 import { NbnnError } from '../core/errors';
 import { checkOneOf, checkOptions } from '../core/validate';
@@ -24,7 +24,7 @@ export interface WorkerOptions extends ClusterOptions {
   /** The only folders whose images callers may name by path. The default is none. */
   folders?: readonly string[];
   /** The extractor that the model was trained with, if any. */
-  features?: FeatureExtractor;
+  features?: FeaturesOption;
   /** Maps the file, so that the workers of one machine share its memory. The default is true. */
   mmap?: boolean;
   /** The default is all cores. */

@@ -113,7 +113,7 @@ async function* tryEach(
   const { onTrial, onProgress, onWarning, signal } = options;
   const workspace = options.workspace ?? (candidates.length > 1 ? new Workspace() : undefined);
   for (const candidate of candidates) {
-    const method = methodNamed(candidate.method).name;
+    const method = methodNamed(candidate.method, candidate.features).name;
     const trials: Trial[] = [];
     for (const [number, split] of splits.entries()) {
       const title = splits.length > 1 ? `${method} ${number + 1}/${splits.length}` : method;

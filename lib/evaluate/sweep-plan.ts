@@ -67,7 +67,7 @@ export function planSweep(candidates: readonly TrainOptions[], vary: Variations)
   const read = new Set<SweepName>(['method', 'seed', 'classes']);
   const points = candidates.flatMap((candidate, number) =>
     grid.map((values) => {
-      const method = methodNamed(values.method ?? candidate.method);
+      const method = methodNamed(values.method ?? candidate.method, candidate.features);
       for (const name of method.settings) read.add(name);
       const among = (names: readonly SettingName[]): Settings => checkSettings(values, names);
       const query = among(method.settings.filter((name) => QUERY_SETTING_NAMES.includes(name)));
