@@ -84,8 +84,9 @@ function addAmericanSpelling(command: Command): void {
 
 /** The list of methods, for `addHelpText`. */
 export function methodsHelp(): string {
-  const width = Math.max(...METHODS.map(({ name }) => name.length));
-  const lines = METHODS.map(({ name, description }) => `  ${name.padEnd(width)}  ${description}`);
+  const methods = [...METHODS, methodNamed(undefined, 'dinov2')];
+  const width = Math.max(...methods.map(({ name }) => name.length));
+  const lines = methods.map(({ name, description }) => `  ${name.padEnd(width)}  ${description}`);
   return `\nMethods:\n${lines.join('\n')}`;
 }
 
@@ -101,7 +102,9 @@ export function candidatesOf(flags: MethodFlags): TrainOptions[] {
     ({ takesFeatures }) => takesFeatures || (features ?? 'sift') === 'sift',
   );
   const methods =
-    settings.method === 'all' ? usable : [...new Set(names.map((name) => methodNamed(name)))];
+    settings.method === 'all'
+      ? usable
+      : [...new Set(names.map((name) => methodNamed(name, features)))];
   warnOfUnread(
     settings,
     methods.map(({ name }) => name),

@@ -1,6 +1,6 @@
 // What is kept of the network's tokens.
 import { TOKEN_DIMENSIONS, type Tokens } from '../../images/dinov2/tokens';
-import type { Features } from '../features';
+import type { Descriptors } from '../../images/types';
 import { groupBy } from '../statistics';
 import { joined, meanOf, plus, rowsOf, scaled, unit } from './vectors';
 
@@ -40,7 +40,7 @@ export function centresOf({ columns, rows }: Pick<Tokens, 'columns' | 'rows'>): 
 }
 
 /** Local descriptors for the other methods: the patches of each region, mixed with the class token. */
-export function regionDescriptors(tokens: Tokens): Features {
+export function regionDescriptors(tokens: Tokens): Descriptors<Float32Array> {
   const centres = centresOf(tokens);
   const part = (position: number): number => Math.floor(position * REGIONS_ACROSS);
   const patches = rowsOf(tokens.patches, TOKEN_DIMENSIONS);
@@ -53,6 +53,7 @@ export function regionDescriptors(tokens: Tokens): Features {
     unit(plus(unit(meanOf(members.map((i) => patches[i]))), CONTEXT_WEIGHT, context)),
   );
   return {
+    count: descriptors.length,
     descriptors: joined(Float32Array, descriptors),
     dimensions: TOKEN_DIMENSIONS,
     positions: centresOf({ columns: REGIONS_ACROSS, rows: REGIONS_ACROSS }),
