@@ -65,11 +65,14 @@ function reliabilityChart(levels: readonly ConfidenceLevel[]): Promise<Html> {
 export async function confidenceView(result: MethodResult): Promise<Content> {
   const { accepted, noveltyAuroc } = trustOf(result);
   const levels = levelsOf(outcomesOf(result));
+  // Confidence makes its promise only for images of known classes.
+  const { untrained } = result.trials[0].evaluation;
+  const known = levelsOf(outcomesOf(result).filter(({ label }) => !untrained.includes(label)));
   return [
     accepted &&
       html`<h3>Confidence</h3>
         ${note(describeAccepted(accepted))}
-        ${columns(await acceptanceChart(levels, 'Precision against the share accepted'), await reliabilityChart(levels))}`,
+        ${columns(await acceptanceChart(levels, 'Precision against the share accepted'), await reliabilityChart(known))}`,
     noveltyAuroc !== undefined &&
       html`<h3>Novelty</h3>
         ${note(describeNovelty(noveltyAuroc))}`,

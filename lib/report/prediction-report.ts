@@ -38,6 +38,13 @@ function trustRows({ confidence, novelty, scores }: Prediction): Content {
   ];
 }
 
+function headingOf({ label, scores, novelty = 0 }: Prediction, doubtful: boolean): Content {
+  if (doubtful) return html`<span class="wrong">For review:</span> ${label}?`;
+  return scores.length === 1 && novelty > 1
+    ? html`<span class="wrong">Unusual</span> for ${label}`
+    : label;
+}
+
 function scoreList(prediction: Prediction): Html {
   const { scores } = prediction;
   // Scores have no common scale, so the bars run from this image's worst class to its best.
@@ -90,7 +97,7 @@ export class PredictionReport {
     const views = await imageWithVotes(explainerOf(this.#model), image, rivals);
     this.#cards.push(
       html`<div class="card">
-        <h3>${doubtful ? html`<span class="wrong">For review:</span> ${label}?` : label}</h3>
+        <h3>${headingOf(prediction, doubtful)}</h3>
         ${views} ${scoreList(prediction)}
         ${note(imageName(image), prediction.inTraining && ' (a training image)')}
       </div>`,
