@@ -75,10 +75,8 @@ export function readModel(path: string, { features, mmap, threads }: OpenFlags):
   return loadModel(path, { features, mmap, threads, signal: interruption }).catch(
     (cause: unknown) => {
       if (!(cause instanceof NbnnError) || cause.code !== 'FEATURES_MISMATCH') throw cause;
-      const message = cause.message.replace(
-        'loadModel(path, { features })',
-        'add --features <module>',
-      );
+      const advice = features === 'sift' ? 'leave out --features sift' : 'add --features <module>';
+      const message = cause.message.replace('loadModel(path, { features })', advice);
       throw new NbnnError(cause.code, message, { cause });
     },
   );

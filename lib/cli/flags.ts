@@ -103,7 +103,7 @@ export function candidatesOf(flags: MethodFlags): TrainOptions[] {
   );
   const methods =
     settings.method === 'all'
-      ? usable
+      ? [...new Set([methodNamed(undefined, features), ...usable])]
       : [...new Set(names.map((name) => methodNamed(name, features)))];
   warnOfUnread(
     settings,

@@ -90,7 +90,8 @@ async function run(folder: string, flags: Flags): Promise<void> {
   await print(
     `Trained ${method} on ${counted(images, 'image')}${lost} of ${counted(labels.length, 'class')} in ${duration(seconds)}`,
   );
-  await print(`Settings: ${asFlags(model.settings)}`);
+  const features = flags.features === 'dinov2' ? '--features dinov2 ' : '';
+  await print(`Settings: ${features}${asFlags(model.settings)}`);
   if (labels.length === 1) await print(ONE_CLASS);
   await print(`Saved ${output} (${(bytes / 1e6).toFixed(1)} MB)`);
 }
