@@ -4,7 +4,7 @@ import { loadDinov2 } from '../../images/dinov2';
 import { TOKEN_DIMENSIONS, type Tokens } from '../../images/dinov2/tokens';
 import { collect } from '../batches';
 import type { Assessment } from '../calibration';
-import { oddestOf, unusualMap } from '../nbnn/unusual';
+import { unusualMap } from '../nbnn/unusual';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import type { Settings } from '../settings';
@@ -16,7 +16,7 @@ import { type LearnedImage, packImages } from './images';
 import { PatchBank } from './patch-bank';
 import { centresOf, imageVector, patchCodes, VECTOR_DIMENSIONS } from './pooling';
 import { Triangle } from './triangle';
-import { dot, rowsOf, unit } from './vectors';
+import { dot, meanOf, rowsOf, unit } from './vectors';
 
 type Description = Omit<LearnedImage, 'classNumber'>;
 
@@ -53,7 +53,7 @@ async function assessPatches(
 ): Promise<Assessment[]> {
   const assessments: Assessment[] = [];
   for (const patches of patchesOf(images)) {
-    const unusualness = oddestOf(await bank.distances(patches, run));
+    const unusualness = await bank.unusualness(patches, run);
     assessments.push({ scores: Float64Array.of(-unusualness), unusualness });
   }
   return assessments;
@@ -187,7 +187,8 @@ export class NetworkClassifier implements Classifier {
       return { classNumber: 0, positions, votes };
     }
     const classNumber = asked ?? argmax(judge.assess(imageVector(tokens), this.#classCount).scores);
-    const direction = unit(contrastOf(this.#images, classNumber).subarray(TOKEN_DIMENSIONS));
+    // Class tokens and patches share one space, so both halves of a vector can be laid over a patch.
+    const direction = unit(meanOf(rowsOf(contrastOf(this.#images, classNumber), TOKEN_DIMENSIONS)));
     const likeness = Float32Array.from(rowsOf(tokens.patches, TOKEN_DIMENSIONS), (patch) =>
       dot(unit(patch), direction),
     );

@@ -18,17 +18,25 @@ export function imageVector({ whole, patches }: Tokens): Float32Array {
   return unit(joined(Float32Array, [unit(whole), scaled(pooled, PATCH_WEIGHT)]));
 }
 
-/** The direction of each patch, in signed bytes. */
-export function patchCodes({ patches }: Tokens): Int8Array {
-  const codes = new Int8Array(patches.length);
-  rowsOf(patches, TOKEN_DIMENSIONS).forEach((patch, row) => {
+/** Each patch with its neighbours, weighted 1-2-1 each way, which evens out a texture's noise. */
+function blurredPatches({ patches, columns, rows }: Tokens): Float32Array[] {
+  const blur = (grid: Float32Array[], stride: number, length: number): Float32Array[] =>
+    grid.map((patch, i) => {
+      const place = Math.floor(i / stride) % length;
+      const before = place > 0 ? grid[i - stride] : patch;
+      const after = place < length - 1 ? grid[i + stride] : patch;
+      return plus(plus(before, 1, after), 2, patch);
+    });
+  return blur(blur(rowsOf(patches, TOKEN_DIMENSIONS).map(unit), 1, columns), columns, rows);
+}
+
+/** The direction of each patch's surroundings, in signed bytes. */
+export function patchCodes(tokens: Tokens): Int8Array {
+  const codes = blurredPatches(tokens).map((patch) => {
     const scale = 127 / patch.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
-    codes.set(
-      patch.map((value) => Math.round(value * scale)),
-      row * TOKEN_DIMENSIONS,
-    );
+    return patch.map((value) => Math.round(value * scale));
   });
-  return codes;
+  return joined(Int8Array, codes);
 }
 
 /** x and y of the centre of each cell of a grid, from 0 to 1. */

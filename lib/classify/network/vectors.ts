@@ -18,7 +18,9 @@ export function dot(a: Float32Array, b: Float32Array, length: number = a.length)
 
 /** `vector` times `factor`. */
 export function scaled(vector: Float32Array, factor: number): Float32Array {
-  return vector.map((value) => value * factor);
+  const product = new Float32Array(vector.length);
+  for (let i = 0; i < vector.length; i++) product[i] = vector[i] * factor;
+  return product;
 }
 
 /** The same direction at length 1. A zero vector stays zero. */
@@ -28,7 +30,9 @@ export function unit(vector: Float32Array): Float32Array {
 
 /** `a` plus `weight` times `b`. */
 export function plus(a: Float32Array, weight: number, b: Float32Array): Float32Array {
-  return a.map((value, i) => value + weight * b[i]);
+  const sum = new Float32Array(a.length);
+  for (let i = 0; i < a.length; i++) sum[i] = a[i] + weight * b[i];
+  return sum;
 }
 
 /** The mean of one or more vectors. */

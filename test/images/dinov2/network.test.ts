@@ -1,4 +1,6 @@
 import { writeFileSync } from 'node:fs';
+import Module from 'node:module';
+import { mock } from 'node:test';
 import { expect } from 'chai';
 import type { Pixels } from '../../../lib/images';
 import { loadDinov2, openDinov2 } from '../../../lib/images/dinov2';
@@ -58,6 +60,13 @@ const REFERENCE = {
 
 describe('the processes of a network', () => {
   const path = useFolder();
+
+  it('need a runtime, whose install command is named', async () => {
+    const resolve = mock.method(Module as any, '_resolveFilename', () => expect.fail('not found'));
+    const opening = openDinov2({}, floatLinear);
+    resolve.mock.restore();
+    await refused(opening, 'MISSING_DEPENDENCY', /npm install onnxruntime-node/);
+  });
 
   it('report an error or a death, and are replaced', async () => {
     const runtime = `
