@@ -103,7 +103,12 @@ export async function csvFormat(top: number = 1, showsTrust = false): Promise<Pr
     record(image, prediction, doubtful) {
       const best = bestOf(prediction, top, doubtful);
       const ranked = ranks.flatMap((rank): unknown[] => best[rank] ?? ['', '']);
-      return row([image, ...ranked, prediction.error?.message, ...(showsTrust ? trustCells(prediction) : [])]);
+      return row([
+        image,
+        ...ranked,
+        prediction.error?.message,
+        ...(showsTrust ? trustCells(prediction) : []),
+      ]);
     },
     keyOf: (image) => parseAtOnce(row([image]))[0][0],
     async *imagesIn(text) {
