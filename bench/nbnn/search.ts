@@ -6,7 +6,7 @@ import { collect } from '../../lib/classify/batches';
 import { decoding } from '../../lib/classify/nbnn/defaults';
 import { embedTraining } from '../../lib/classify/nbnn/images';
 import { Owners, type Span } from '../../lib/classify/nbnn/owners';
-import { joinPoints } from '../../lib/classify/nbnn/points-index';
+import { joinDescriptors } from '../../lib/classify/describer';
 import { tune } from '../../lib/classify/nbnn/tune';
 import { localScores } from '../../lib/classify/nbnn/vote';
 import { Run } from '../../lib/classify/run';
@@ -69,7 +69,9 @@ async function caltechPoints(): Promise<CaltechPoints> {
   );
   const pointsOf = async (set: TrainingSet, step: number): Promise<PointSet> => {
     const images = await collect(embedTraining(set, embedding, { ...settings, step }, run));
-    const values = new Uint8Array(joinPoints(images.map(({ value }) => value)).buffer);
+    const values = new Uint8Array(
+      joinDescriptors(images.map(({ value }) => value)).descriptors.buffer,
+    );
     for (let i = 0; i < values.length; i++) values[i] ^= 128;
     return {
       values,
@@ -111,7 +113,7 @@ function judge(
       distances: distances.subarray(...range),
       classes: classes.subarray(...range),
     };
-    return Number(argmax(localScores(neighbours, sizes)) === classNumber);
+    return Number(argmax(localScores(neighbours, sizes, 'plain')) === classNumber);
   });
   return { accuracy: mean(right), distance: mean(distances) };
 }

@@ -33,6 +33,8 @@ export interface Calibration {
   count: number;
   /** The classes with one picture, none of which could be held out. */
   untested: number[];
+  /** What each class's score is multiplied by, for a classifier that `weighsClasses`. */
+  weights?: number[];
   /** The median unusualness, and that which 5% of known images exceed. */
   typical: number;
   limit: number;
@@ -47,6 +49,17 @@ const PRIOR = { intercept: 1.5, slope: 10 };
 const NOVEL_SHARE = 0.05;
 
 const logistic = (x: number): number => 1 / (1 + Math.exp(-x));
+
+/** An assessment under the weights of the classes, if there are any. */
+export function weighted(assessment: Assessment, calibration?: Calibration): Assessment {
+  const weights = calibration?.weights;
+  if (!weights) return assessment;
+  return {
+    ...assessment,
+    scores: assessment.scores.map((score, c) => score * weights[c]),
+    evidence: assessment.evidence?.map((value, c) => value + Math.log(weights[c])),
+  };
+}
 
 /** The best class, and its lead over the next. */
 export function winnerOf({ scores, evidence = scores }: Assessment): {
@@ -136,6 +149,10 @@ export function noveltyOf({ typical, limit }: Calibration, unusualness: number):
 /** Checks a calibration from a file. */
 export function checkCalibration(value: Calibration, classCount: number): Calibration {
   if (!Array.isArray(value?.untested)) throw invalid('calibration', 'a calibration', value);
+  const { weights } = value;
+  if (weights !== undefined && (!Array.isArray(weights) || weights.length !== classCount)) {
+    throw invalid('weights', 'one for each class', weights);
+  }
   const finite = (name: 'intercept' | 'slope' | 'typical' | 'limit'): number =>
     checkNumber(name, value[name], -1e100, 1e100);
   return {
@@ -143,6 +160,7 @@ export function checkCalibration(value: Calibration, classCount: number): Calibr
     slope: finite('slope'),
     count: checkInteger('count', value.count, 0),
     untested: value.untested.map((c) => checkInteger('an untested class', c, 0, classCount - 1)),
+    weights: weights?.map((weight) => checkNumber('a weight', weight, 1e-20, 1e20)),
     typical: finite('typical'),
     limit: finite('limit'),
   };

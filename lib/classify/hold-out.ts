@@ -1,9 +1,16 @@
 // Cross-validation inside a trained classifier, for calibration and for `audit`.
 import { Random } from '../core/random';
-import { calibrate, type Calibration, type Outcome, winnerOf } from './calibration';
+import {
+  type Assessment,
+  calibrate,
+  type Calibration,
+  type Outcome,
+  winnerOf,
+} from './calibration';
+import { type Contest, fitLogWeights } from './class-weights';
 import { findDuplicates } from './duplicates';
 import type { Run } from './run';
-import { groupBy, unique } from './statistics';
+import { groupBy, sum, unique } from './statistics';
 import type { TrainingImage } from './training-images';
 import type { Classifier, Fold } from './types';
 
@@ -12,6 +19,13 @@ const FOLDS = { least: 4, most: 16 };
 const MOST_HELD_OUT = 2000;
 /** Where each picture has more look-alikes than this, as on a production line, new images will too. */
 const MOST_COPIES = 6;
+/** Of each held-out image so many classes are kept. The others have next to no chance. */
+const CONTENDERS = 24;
+
+interface HeldOut extends Contest {
+  image: number;
+  unusualness: number;
+}
 
 /** A classifier and the images that it has learned, in its order. */
 export interface Trained {
@@ -27,6 +41,51 @@ function deal(copies: number[][], folds: number): Fold[] {
   );
 }
 
+/** The classes that have one picture, and folds of about `most` images of the others. */
+function planFolds(
+  classes: readonly number[],
+  classCount: number,
+  firsts: readonly unknown[],
+  most: number,
+  seed: number,
+): { folds: Fold[]; untested: number[] } {
+  const members = groupBy(classes.keys(), (image) => classes[image]);
+  const untested = [...Array(classCount).keys()].filter(
+    (c) => unique(members.get(c)?.map((image) => firsts[image]) ?? []).length < 2,
+  );
+  const isUntested = new Set(untested);
+  const all = new Random(seed)
+    .shuffled(groupBy(classes.keys(), (image) => firsts[image]).values())
+    .sort(([a], [b]) => classes[a] - classes[b]);
+  const testable = all.filter((copies) => !copies.some((image) => isUntested.has(classes[image])));
+  // With one picture a class, novelty can still tell how far apart the classes lie.
+  const pool = testable.length > 0 || all.length < 2 ? testable : all;
+  const share = Math.min(1, most / sum(pool.map(({ length }) => length)));
+  const drawn = pool.filter((_, i) => Math.floor(i * share) > Math.floor((i - 1) * share));
+  const folds = Math.ceil(FOLDS.most * Math.min(1, most / classes.length));
+  return { folds: deal(drawn, Math.max(FOLDS.least, folds)), untested };
+}
+
+function heldOut(
+  image: number,
+  classNumber: number,
+  { scores, evidence = scores, unusualness }: Assessment,
+): HeldOut {
+  const leading = [...scores.keys()].sort((a, b) => scores[b] - scores[a]).slice(0, CONTENDERS);
+  const classes = unique([...leading, classNumber]);
+  return { image, classNumber, classes, evidence: classes.map((c) => evidence[c]), unusualness };
+}
+
+function outcomeOf(
+  { image, classNumber, classes, evidence, unusualness }: HeldOut,
+  logWeights?: Float64Array,
+): Outcome {
+  const scores = Float64Array.from(evidence, (value, i) => value + (logWeights?.[classes[i]] ?? 0));
+  const { predicted: best, margin } = winnerOf({ scores, unusualness });
+  const marginOverOwn = scores[best] - scores[classes.indexOf(classNumber)];
+  return { image, classNumber, predicted: classes[best], margin, marginOverOwn, unusualness };
+}
+
 /**
  * Classifies about `most` of the training images, each without itself and its copies. `firsts` are
  * equal for copies.
@@ -39,35 +98,29 @@ export async function crossValidate(
 ): Promise<{ outcomes: Outcome[]; calibration: Calibration }> {
   const numbers = new Map(labels.map((label, number) => [label, number]));
   const classes = images.map(({ label }) => numbers.get(label) ?? 0);
-  const members = groupBy(images.keys(), (image) => classes[image]);
-  const untested = [...labels.keys()].filter(
-    (c) => unique(members.get(c)?.map((image) => firsts[image]) ?? []).length < 2,
-  );
-  const isUntested = new Set(untested);
-  const all = new Random(classifier.settings.seed ?? 0)
-    .shuffled(groupBy(images.keys(), (image) => firsts[image]).values())
-    .sort(([a], [b]) => classes[a] - classes[b]);
-  const testable = all.filter((copies) => !copies.some((image) => isUntested.has(classes[image])));
-  // With one picture a class, novelty can still tell how far apart the classes lie.
-  const pool = testable.length > 0 || all.length < 2 ? testable : all;
-  const share = Math.min(1, most / images.length);
-  const drawn = pool.filter((_, i) => Math.floor(i * share) > Math.floor((i - 1) * share));
-  const folds = deal(drawn, Math.max(FOLDS.least, Math.ceil(FOLDS.most * share)));
+  const { seed = 0 } = classifier.settings;
+  const { folds, untested } = planFolds(classes, labels.length, firsts, most, seed);
 
-  const outcomes: Outcome[] = [];
-  let done = 0;
-  run.progress('testing on held-out images', done, folds.length);
+  const results: HeldOut[][] = [];
+  run.progress('testing on held-out images', 0, folds.length);
   for await (const assessments of classifier.holdOut(folds, run)) {
-    folds[done].forEach((image, i) => {
-      const { scores, evidence = scores, unusualness } = assessments[i];
-      const winner = winnerOf(assessments[i]);
-      const classNumber = classes[image];
-      const marginOverOwn = evidence[winner.predicted] - evidence[classNumber];
-      outcomes.push({ image, classNumber, ...winner, marginOverOwn, unusualness });
-    });
-    run.progress('testing on held-out images', ++done, folds.length);
+    results.push(
+      folds[results.length].map((image, i) => heldOut(image, classes[image], assessments[i])),
+    );
+    run.progress('testing on held-out images', results.length, folds.length);
   }
-  return { outcomes, calibration: calibrate(outcomes, untested) };
+
+  const weighs = classifier.weighsClasses && labels.length - untested.length > 1;
+  const fit = (from: HeldOut[][]): Float64Array | undefined =>
+    weighs ? fitLogWeights(from.flat(), labels.length) : undefined;
+  // Weights flatter the images that they were fitted to, so each fold is judged under the others'.
+  const outcomes = results.flatMap((fold, i) => {
+    const logWeights = fit(results.toSpliced(i, 1));
+    return fold.map((result) => outcomeOf(result, logWeights));
+  });
+  const logWeights = fit(results);
+  const weights = logWeights?.some(Boolean) ? Array.from(logWeights, Math.exp) : undefined;
+  return { outcomes, calibration: { ...calibrate(outcomes, untested), weights } };
 }
 
 /** Calibrates a classifier on a sample of its own images. */

@@ -72,7 +72,7 @@ export class ModelCore {
     if (calibration) {
       // A shard can only lose a class, which leaves its calibration on the low side.
       this.parts.calibration = classifier.isPart
-        ? { ...calibration, untested: [] }
+        ? { ...calibration, untested: [], weights: undefined }
         : await calibrateOnHeldOut({ classifier, labels, images: images.all }, run);
     }
     this.#unsettled = false;

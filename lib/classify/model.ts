@@ -3,6 +3,7 @@ import { checkInteger, checkOneOf, checkOptions, checkPath } from '../core/valid
 import type { DecodeOptions } from '../images/decode';
 import { type Example, imageName, type ImageSource } from '../images/types';
 import { batchesOf, collect } from './batches';
+import { weighted } from './calibration';
 import { labelConflicts } from './conflicts';
 import { decodingFor } from './methods';
 import type { ModelCore } from './model-core';
@@ -12,6 +13,7 @@ import { noDescriptors, type Picture, readPicture } from './picture';
 import { type Prediction, rank, unusable } from './prediction';
 import { CALL_OPTION_NAMES, type CallOptions, Run } from './run';
 import { checkSettings, QUERY_SETTING_NAMES, type Settings } from './settings';
+import { argmax } from './statistics';
 import { type LabelledImage, remembered, TrainingImages } from './training-images';
 import {
   type AnyIterable,
@@ -151,7 +153,8 @@ export class Model {
     const run = this.#run(options);
     const picture = await this.#picture(image, run);
     return this.#core.read(run, async () => {
-      const asked = label === undefined ? undefined : this.#classOf(label);
+      const asked =
+        label === undefined ? await this.#weightedWinner(picture, run) : this.#classOf(label);
       const found = await classifier.explain(picture, asked, this.settings, run);
       if (!found) throw noDescriptors(imageName(image));
       const { classNumber, ...votes } = found;
@@ -296,6 +299,14 @@ export class Model {
       'UNSUPPORTED',
       `This model is from release 0.1.0, which did not record its images. Train it again to use ${ability}()`,
     );
+  }
+
+  /** The predicted class, where weights may make it another than the classifier's own best. */
+  async #weightedWinner(picture: Picture, run: Run): Promise<number | undefined> {
+    const { classifier, calibration } = this.#core.parts;
+    if (!calibration?.weights) return undefined;
+    const [assessment] = await classifier.score([picture], this.settings, run);
+    return assessment && argmax(weighted(assessment, calibration).scores);
   }
 
   #holds(picture: Picture): boolean {

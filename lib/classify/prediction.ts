@@ -4,6 +4,7 @@ import {
   type Calibration,
   confidenceOf,
   noveltyOf,
+  weighted,
   winnerOf,
 } from './calibration';
 
@@ -34,10 +35,11 @@ export interface Prediction {
 
 /** Orders the classes by score. Ties go to the earlier class. */
 export function rank(
-  assessment: Assessment,
+  raw: Assessment,
   labels: readonly string[],
   calibration?: Calibration,
 ): Prediction {
+  const assessment = weighted(raw, calibration);
   const { scores, unusualness } = assessment;
   const ranked = labels.map((label, number) => ({ label, score: scores[number] }));
   // Only values that no training produces can overflow a score.

@@ -1,7 +1,8 @@
 import { NbnnError } from '../core/errors';
 import { Random } from '../core/random';
-import { SIFT_DIMENSIONS, type SiftSettings } from '../images/describe';
+import { SIFT_DIMENSIONS } from '../images/describe';
 import type { Descriptors } from '../images/types';
+import type { Description } from './describer';
 import type { Picture } from './picture';
 import type { Run } from './run';
 import { sum } from './statistics';
@@ -10,21 +11,23 @@ import type { TrainingSet } from './training-set';
 /** SIFT comes as bytes, and a caller's features as floats. */
 export type AnyDescriptors = Descriptors<Uint8Array | Float32Array>;
 
-const SAMPLE_IMAGES = 300;
+/** A sample takes about this many descriptors from each image. */
+const PER_IMAGE = 267;
 /** Neighbouring patches are much alike, so the sample comes from a coarser grid. */
 const SAMPLE_STEP = 12;
 
 /** About `size` SIFT descriptors of the training images, or as many values of the caller's features. */
 export function sampleDescriptors(
   set: TrainingSet,
-  sift: SiftSettings,
+  sift: Description,
   { seed, size }: { seed: number; size: number },
   run: Run,
 ): Promise<AnyDescriptors> {
   return run.cache.get(['sample', set.key, sift, seed, size], async () => {
     const order = new Random(seed).shuffled(set.classes.keys());
-    const images = Math.min(SAMPLE_IMAGES, order.length);
-    const step = images < SAMPLE_IMAGES ? sift.step : Math.max(...[sift.step].flat(), SAMPLE_STEP);
+    const enough = Math.ceil(size / PER_IMAGE);
+    const images = Math.min(enough, order.length);
+    const step = images < enough ? sift.step : Math.max(...[sift.step].flat(), SAMPLE_STEP);
 
     const draw = async (picture: Picture, index: number): Promise<AnyDescriptors | undefined> => {
       const coarse = await run.describer.describe(picture, { ...sift, step });

@@ -3,6 +3,8 @@ import { IMAGE_LIMITS } from '../images/limits';
 import { INDEX_TYPES } from '../search/internal';
 
 const NORMALIZATIONS = ['l2', 'root'] as const;
+const BLURS = ['fixed', 'scaled'] as const;
+const VOTES = ['weighted', 'plain'] as const;
 
 /** The largest `k` of Local NBNN. */
 export const MAX_K = 1000;
@@ -25,6 +27,14 @@ export interface Settings {
   normalize?: (typeof NORMALIZATIONS)[number];
   /** Whether the mirror image of each training image is learned too. */
   mirror?: boolean;
+  /** How many evenly spaced turns of each training image are learned. */
+  rotations?: number;
+  /** Whether each descriptor holds its patch's colour. Training chooses unless it is given. */
+  colour?: boolean;
+  /** The blur before SIFT in the NBNN methods: one pixel, or the papers' sixth of the bin size. */
+  blur?: (typeof BLURS)[number];
+  /** `plain` is the paper's vote. `weighted` favours rare descriptors, and evens out the classes. */
+  votes?: (typeof VOTES)[number];
   /** How much a descriptor's place in the image counts, in x and y. 0 turns it off. */
   position?: [x: number, y: number];
   /** How many neighbours of each descriptor vote in Local NBNN. */
@@ -118,6 +128,18 @@ export const SETTINGS: { readonly [Name in SettingName]-?: Setting<Required<Sett
     help: 'also learn the mirror image of each training image',
     check: checkBoolean,
   },
+  rotations: integer(
+    1,
+    36,
+    'turns of each training image to learn, if it has no upright (default: 1)',
+  ),
+  colour: {
+    kind: 'switch',
+    help: 'describe colour too (default: where it helps on held-out images)',
+    check: checkBoolean,
+  },
+  blur: choice(BLURS, 'blur before SIFT, of one pixel or a sixth of a bin'),
+  votes: choice(VOTES, 'whether local-nbnn weights descriptors and classes'),
   position: {
     kind: 'numbers',
     placeholder: 'x[,y]',
@@ -165,6 +187,7 @@ export const SIFT_SETTING_NAMES: readonly SettingName[] = [
   'binSizes',
   'normalize',
   'mirror',
+  'rotations',
 ];
 
 /** A setting's name on the command line, without the dashes: `query-step`. */

@@ -78,6 +78,8 @@ export interface Classifier {
   readonly batchSize: number;
   /** How many images calibration may hold out, where the default of 2,000 would take long. */
   readonly mostHeldOut?: number;
+  /** Whether calibration also learns a factor for each class's score. `evidence` is then their logarithm. */
+  readonly weighsClasses?: boolean;
   /** Whether it holds only some of its images, as a shard does, and so cannot be tested on them. */
   readonly isPart?: boolean;
   /** Whether it was loaded in need of `settle`. */
@@ -123,7 +125,7 @@ export interface Classifier {
     settings: Settings,
     run: Run,
   ): Promise<(Neighbours | undefined)[]>;
-  classStatistics?(): Pick<ClassStatistics, 'classSizes' | 'shard'>;
+  classStatistics?(): Pick<ClassStatistics, 'classSizes' | 'votes' | 'shard'>;
 }
 
 /** One way to classify images: a line in the table of `methods.ts`. */

@@ -17,7 +17,16 @@ export interface DenseSift extends SiftDescriptors {
   height: number;
 }
 
-const OPTIONS = ['step', 'binSizes', 'maxSize', 'threshold', 'normalize', 'mirror', 'windowSize'];
+const OPTIONS = [
+  'step',
+  'binSizes',
+  'maxSize',
+  'threshold',
+  'normalize',
+  'mirror',
+  'windowSize',
+  'blur',
+];
 
 /**
  * SIFT descriptors on a regular grid, ordered by bin size, then row, then column. Patches with

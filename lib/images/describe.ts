@@ -14,6 +14,14 @@ const FAINT_SHARE = 0.01;
 /** The factors by which the threshold of a faint picture is lowered, in turn. */
 const FAINT_FACTORS = [1 / 16, 1 / 256, 1 / 65536];
 
+/** The values of a patch's colour: two for each quarter. */
+export const COLOUR_DIMENSIONS = 8;
+
+/** Grey pixels. With `colours`, an RGB copy of any size, each descriptor is followed by its colour. */
+export interface SiftImage extends Pixels {
+  colours?: Pixels;
+}
+
 /** Where dense SIFT samples an image, and how it normalises. */
 export interface SiftSettings {
   /** Pixels between patches: one step for all bin sizes, or one for each. */
@@ -30,6 +38,8 @@ export interface SiftSettings {
   mirror?: boolean;
   /** The deviation of the Gaussian window over a patch, in bins. Default: 2. */
   windowSize?: number;
+  /** The deviation of the blur before the gradient, in pixels. Default: a sixth of the bin size. */
+  blur?: number;
 }
 
 /** Descriptors, and the patches that they describe. */
@@ -47,14 +57,14 @@ export function siftMinSize(binSizes: readonly number[]): number {
  * Dense SIFT of a grey image, on one thread off the event loop. A descriptor is a unit vector times
  * 512, as bytes. A projection is applied on the way, which is faster than `project` afterwards.
  */
-export function describe(grey: Pixels, settings: SiftSettings): Promise<SiftDescriptors>;
+export function describe(grey: SiftImage, settings: SiftSettings): Promise<SiftDescriptors>;
 export function describe<Output extends keyof ProjectedValues>(
-  grey: Pixels,
+  grey: SiftImage,
   settings: SiftSettings,
   projection: Projection<Output> | undefined,
 ): Promise<SiftDescriptors<ProjectedValues[Output]>>;
 export async function describe(
-  grey: Pixels,
+  grey: SiftImage,
   settings: SiftSettings,
   projection?: Projection,
 ): Promise<SiftDescriptors<ProjectedValues[keyof ProjectedValues]>> {
@@ -70,7 +80,9 @@ export async function describe(
     if (found.frames.length / 3 >= fewest || isFlat(grey)) break;
     found = await describeAt(factor);
   }
-  const dimensions = projection ? projectedDimensions(projection) : SIFT_DIMENSIONS;
+  const dimensions = projection
+    ? projectedDimensions(projection)
+    : SIFT_DIMENSIONS + (grey.colours ? COLOUR_DIMENSIONS : 0);
   return { count: found.frames.length / 3, dimensions, ...found };
 }
 
@@ -93,6 +105,7 @@ function checkSettings(settings: SiftSettings): NativeSiftSettings {
     steps: Uint32Array.from(steps, (each) => checkInteger('step', each, 1, IMAGE_LIMITS.maxSize)),
     threshold: checkNumber('threshold', threshold, 0, 1),
     windowSize: checkNumber('windowSize', windowSize, 0.5, 100),
+    blur: settings.blur === undefined ? 0 : checkNumber('blur', settings.blur, 0.1, 100),
     root: checkOneOf('normalize', normalize, ['l2', 'root']) === 'root',
     mirror: checkBoolean('mirror', mirror),
   };

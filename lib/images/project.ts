@@ -19,6 +19,8 @@ export interface Projection<Output extends keyof ProjectedValues = keyof Project
   matrix: Float32Array;
   /** Rescales each result to this Euclidean length, before the position is appended. */
   length?: number;
+  /** The last so many rows take no part in `length`. */
+  unscaledRows?: number;
   /** Appends `position[0] × (x − 0.5)` and `position[1] × (y − 0.5)`. */
   position?: readonly [number, number];
   /** Bytes are rounded and clamped to −128..127, and `uint8` then adds 128. */

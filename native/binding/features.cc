@@ -17,6 +17,9 @@ Projection projectionOf(Napi::Value value) {
   if (const Napi::Value length = field(value, "length"); !length.IsUndefined()) {
     projection.length = toDouble(length);
   }
+  if (const Napi::Value rows = field(value, "unscaledRows"); !rows.IsUndefined()) {
+    projection.unscaledRows = toSize(rows);
+  }
   if (const Napi::Value weights = field(value, "position"); !weights.IsUndefined()) {
     const float x = toDouble(field(weights, "0")), y = toDouble(field(weights, "1"));
     projection.positionWeights = {x, y};
@@ -31,6 +34,7 @@ SiftSettings settingsOf(Napi::Value value) {
   SiftSettings settings{{},
                         static_cast<float>(toDouble(field(value, "threshold"))),
                         static_cast<float>(toDouble(field(value, "windowSize"))),
+                        static_cast<float>(toDouble(field(value, "blur"))),
                         field(value, "root").ToBoolean(),
                         field(value, "mirror").ToBoolean()};
   for (size_t i = 0; i < steps.size(); ++i) settings.grids.push_back({binSizes[i], steps[i]});
@@ -46,16 +50,30 @@ Napi::Value toRows(Napi::Env env, ValueType type, const std::vector<uint8_t>& by
   return array;
 }
 
+// A copy, so that the caller may change its own while the work goes on.
+struct Pixels {
+  explicit Pixels(Napi::Value value)
+      : data(copyOf<uint8_t>(field(value, "data"))),
+        width(toSize(field(value, "width"))),
+        height(toSize(field(value, "height"))) {}
+
+  std::vector<uint8_t> data;
+  size_t width, height;
+};
+
 Napi::Value describe(Call call) {
-  const size_t width = toSize(field(call[0], "width")), height = toSize(field(call[0], "height"));
+  std::optional<Pixels> colours;
+  if (const Napi::Value rgb = field(call[0], "colours"); !rgb.IsUndefined()) colours.emplace(rgb);
   std::optional<Projection> projection;
   if (!call[2].IsUndefined()) projection = projectionOf(call[2]);
   const ValueType type = projection ? projection->output : ValueType::kUint8;
   return runAsync(
       call[3],
-      [pixels = copyOf<uint8_t>(field(call[0], "data")), width, height,
-       settings = settingsOf(call[1]), projection = std::move(projection)](const Job& job) {
-        return denseSift(job, {pixels, width, height}, settings, projection);
+      [grey = Pixels(call[0]), colours = std::move(colours), settings = settingsOf(call[1]),
+       projection = std::move(projection)](const Job& job) {
+        std::optional<RgbImage> rgb;
+        if (colours) rgb = RgbImage{colours->data, colours->width, colours->height};
+        return denseSift(job, {grey.data, grey.width, grey.height}, rgb, settings, projection);
       },
       [type](Napi::Env env, const SiftResult& result) {
         Napi::Object found = Napi::Object::New(env);

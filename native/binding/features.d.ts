@@ -1,12 +1,20 @@
 import type { Values } from './kernels';
 import type { AsyncJob } from './support';
 
+interface NativePixels {
+  data: Uint8Array;
+  width: number;
+  height: number;
+}
+
 export interface NativeSiftSettings {
   binSizes: Uint32Array;
   /** One for each bin size. */
   steps: Uint32Array;
   threshold: number;
   windowSize: number;
+  /** 0 is a sixth of the bin size. */
+  blur: number;
   root: boolean;
   mirror: boolean;
 }
@@ -15,6 +23,7 @@ export interface NativeProjection {
   mean: Float32Array;
   matrix: Float32Array;
   length?: number;
+  unscaledRows?: number;
   position?: readonly [number, number];
   output: 'uint8' | 'int8' | 'float32';
 }
@@ -22,7 +31,7 @@ export interface NativeProjection {
 /** lib/images/describe.ts and project.ts explain the settings. */
 export interface FeaturesBinding {
   describeImage(
-    grey: { data: Uint8Array; width: number; height: number },
+    grey: NativePixels & { colours?: NativePixels },
     settings: NativeSiftSettings,
     projection: NativeProjection | undefined,
     job: AsyncJob,

@@ -1,5 +1,6 @@
 #include "features/dense_sift.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "core/error.h"
@@ -8,6 +9,7 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kLongestSide = size_t{1} << 16;
+constexpr size_t kColouredDimensions = kSiftDimensions + kColourDimensions;
 
 // The flat window: a bin's weight is the mean of the Gaussian window across it.
 float binWeight(size_t bin, size_t binSize, double windowSize) {
@@ -34,12 +36,14 @@ PatchRow patchRowOf(SiftGrid grid, size_t width, const SiftSettings& settings) {
 }
 
 // Each row of the grid is projected while its descriptors are still in the first-level cache.
-void describeGrid(const Job& job, const FloatImage& blurred, SiftGrid grid,
+void describeGrid(const Job& job, const FloatImage& blurred,
+                  const std::optional<PatchColours>& colours, SiftGrid grid,
                   const SiftSettings& settings, std::optional<Projector>& projector,
                   SiftResult& result) {
   BinRows bins(blurred, grid);
   PatchRow row = patchRowOf(grid, blurred.width(), settings);
   std::vector<uint8_t> descriptors(row.patches * kSiftDimensions);
+  std::vector<uint8_t> coloured(colours ? row.patches * kColouredDimensions : 0);
   std::vector<uint32_t> columns(row.patches);
   const float size = grid.binSize, width = blurred.width(), height = blurred.height();
 
@@ -62,7 +66,16 @@ void describeGrid(const Job& job, const FloatImage& blurred, SiftGrid grid,
       positions[2 * i + 1] = (y + 0.5f) / height;
     }
 
-    const std::span<const uint8_t> found(descriptors.data(), count * kSiftDimensions);
+    std::span<const uint8_t> found(descriptors.data(), count * kSiftDimensions);
+    if (colours) {
+      for (size_t i = 0; i < count; ++i) {
+        uint8_t* colour = std::copy_n(&found[i * kSiftDimensions], kSiftDimensions,
+                                      &coloured[i * kColouredDimensions]);
+        colours->describe(positions[2 * i], positions[2 * i + 1], 1.5f * size / width,
+                          1.5f * size / height, colour);
+      }
+      found = {coloured.data(), count * kColouredDimensions};
+    }
     if (projector) {
       projector->append(found, {positions, 2 * count}, result.rows);
     } else {
@@ -80,6 +93,8 @@ void check(const GreyImage& image, const SiftSettings& settings) {
               image.pixels.size() == image.width * image.height,
           "the pixels do not match the image's size");
   require(settings.windowSize >= 0.5f, "the window is too small");
+  require(settings.blur == 0 || (settings.blur >= 0.1f && settings.blur <= 100),
+          "the blur is out of range");
   for (const auto [binSize, step] : settings.grids) {
     require(binSize > 0 && binSize <= kLongestSide && step > 0 && step <= kLongestSide,
             "a bin size or step is out of range");
@@ -88,12 +103,13 @@ void check(const GreyImage& image, const SiftSettings& settings) {
 
 }  // namespace
 
-SiftResult denseSift(const Job& job, const GreyImage& image, const SiftSettings& settings,
-                     const std::optional<Projection>& projection) {
+SiftResult denseSift(const Job& job, const GreyImage& image, const std::optional<RgbImage>& colours,
+                     const SiftSettings& settings, const std::optional<Projection>& projection) {
   check(image, settings);
+  const size_t dimensions = colours ? kColouredDimensions : kSiftDimensions;
   std::optional<Projector> projector;
   if (projection) {
-    require(projection->mean.size() == kSiftDimensions, "the projection does not take SIFT");
+    require(projection->mean.size() == dimensions, "the projection does not take SIFT");
     projector.emplace(*projection);
   }
 
@@ -101,17 +117,20 @@ SiftResult denseSift(const Job& job, const GreyImage& image, const SiftSettings&
   size_t most = 0;
   for (const SiftGrid grid : settings.grids) most += views * patchCount(image, grid);
   SiftResult result;
-  result.rows.reserve(most * (projection ? projection->rowBytes() : kSiftDimensions));
+  result.rows.reserve(most * (projection ? projection->rowBytes() : dimensions));
   result.frames.reserve(3 * most);
   result.positions.reserve(2 * most);
 
   FloatImage original(image.width, image.height), blurred(image.width, image.height);
   for (size_t view = 0; view < views && most > 0; ++view) {
     original.assign(image, view == 1);
+    std::optional<PatchColours> patchColours;
+    if (colours) patchColours.emplace(*colours, view == 1);
+    if (settings.blur > 0) blurred.assignBlurred(original, settings.blur);
     for (const SiftGrid grid : settings.grids) {
       if (patchCount(image, grid) == 0) continue;
-      blurred.assignBlurred(original, grid.binSize / 6.0);
-      describeGrid(job, blurred, grid, settings, projector, result);
+      if (settings.blur == 0) blurred.assignBlurred(original, grid.binSize / 6.0);
+      describeGrid(job, blurred, patchColours, grid, settings, projector, result);
     }
   }
   return result;

@@ -27,6 +27,7 @@ Projector::Projector(const Projection& projection)
       columns_(roundUp(projection.dimensions(), kMatrixPadding)),
       scales_(columns_),
       offsets_(columns_),
+      inLength_(columns_, 1),
       xWeights_(columns_),
       yWeights_(columns_),
       products_(kBatch * columns_),
@@ -37,6 +38,8 @@ Projector::Projector(const Projection& projection)
   require(std::all_of(projection.matrix.begin(), projection.matrix.end(),
                       [](float weight) { return std::isfinite(weight); }),
           "the projection's matrix is not finite");
+  require(projection.unscaledRows < rows, "the projection has too few rows");
+  std::fill(inLength_.begin() + (rows - projection.unscaledRows), inLength_.end(), 0);
   if (projection.positionWeights) {
     xWeights_[rows] = (*projection.positionWeights)[0];
     yWeights_[rows + 1] = (*projection.positionWeights)[1];
@@ -111,9 +114,9 @@ void Projector::appendBatches(std::span<const Value> descriptors, std::span<cons
     const size_t count = std::min(kBatch, total - first);
     multiply(&descriptors[first * depth_], count);
     projectionKernels().finish({products_.data(), positioned ? &positions[2 * first] : nullptr,
-                                count, columns_, scales_.data(), offsets_.data(), xWeights_.data(),
-                                yWeights_.data(), projection_.length, projection_.output, rowBytes,
-                                finished_.data()});
+                                count, columns_, scales_.data(), offsets_.data(), inLength_.data(),
+                                xWeights_.data(), yWeights_.data(), projection_.length,
+                                projection_.output, rowBytes, finished_.data()});
     out.insert(out.end(), finished_.data(), finished_.data() + count * rowBytes);
   }
 }

@@ -19,6 +19,7 @@ struct Projection {
   float length;               // 0 leaves each result as long as it is
   std::optional<std::array<float, 2>> positionWeights;
   ValueType output;
+  size_t unscaledRows = 0;  // the last so many take no part in `length`
 
   size_t matrixRows() const { return mean.empty() ? 0 : matrix.size() / mean.size(); }
   size_t dimensions() const { return matrixRows() + (positionWeights ? 2 : 0); }
@@ -55,7 +56,7 @@ class Projector {
   std::vector<int32_t> columnSums_;
   Buffer<float> floatMatrix_, centred_;
 
-  std::vector<float> scales_, offsets_, xWeights_, yWeights_;
+  std::vector<float> scales_, offsets_, inLength_, xWeights_, yWeights_;
   Buffer<float> products_;
   Region finished_;
 };

@@ -19,7 +19,7 @@ struct ByteProduct {
   float* product;
 };
 
-// Turns products into finished rows. The four arrays hold one value for each column.
+// Turns products into finished rows. The five arrays hold one value for each column.
 struct Finishing {
   const float* products;
   const float* positions;  // x and y for each row, or null
@@ -28,6 +28,7 @@ struct Finishing {
 
   const float* scales;
   const float* offsets;
+  const float* inLength;  // 1 where `length` applies, else 0
   const float* xWeights;
   const float* yWeights;
   float length;  // 0 leaves each row as long as it is

@@ -54,7 +54,7 @@ NBNN_INLINE Floats projected(const Finishing& task, size_t row, size_t column) {
 NBNN_INLINE float factorToLength(const Finishing& task, size_t row) {
   Floats squares{};
   for (size_t column = 0; column < task.columns; column += kLanes) {
-    const Floats values = projected(task, row, column);
+    const Floats values = projected(task, row, column) * load<Floats>(task.inLength + column);
     squares += values * values;
   }
   const float sum = sumLanes(squares);
@@ -70,7 +70,8 @@ void finish(const Finishing& given) {
     const float y = task.positions ? task.positions[2 * row + 1] - 0.5f : 0;
     uint8_t* out = task.out + row * task.rowBytes;
     for (size_t column = 0; column < task.columns; column += kLanes) {
-      const Floats values = factor * projected(task, row, column) +
+      const Floats inLength = load<Floats>(task.inLength + column);
+      const Floats values = (factor * inLength + (1.0f - inLength)) * projected(task, row, column) +
                             x * load<Floats>(task.xWeights + column) +
                             y * load<Floats>(task.yWeights + column);
       if (task.output == ValueType::kFloat32) {

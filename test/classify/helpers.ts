@@ -35,6 +35,15 @@ export function texture(pattern: string, seed: number): Pixels {
   return { data, width: SIDE, height: SIDE, channels: 1 };
 }
 
+/** A grey pattern in shades of one colour. */
+export function tinted({ data, ...size }: Pixels, tint: number[]): Pixels {
+  const rgb = Uint8Array.from(
+    { length: 3 * data.length },
+    (_, i) => data[Math.floor(i / 3)] * tint[i % 3],
+  );
+  return { ...size, data: rgb, channels: 3 };
+}
+
 export function textures(perClass: number, firstSeed = 0, labels = LABELS) {
   return labels.flatMap((label) =>
     Array.from({ length: perClass }, (_, i) => ({ image: texture(label, firstSeed + i), label })),

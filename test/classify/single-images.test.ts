@@ -146,7 +146,7 @@ for (const method of ['local-nbnn', 'nbnn']) {
       );
       const [usual, flawed] = await model.predict([good, { ...good, data }]);
       expect(usual).to.include({ label: 'rows', confidence: 1 });
-      expect(flawed.novelty).to.be.above(Math.max(3, usual.novelty!));
+      expect(flawed.novelty).to.be.above(Math.max(2, usual.novelty!));
       const { positions, votes } = await model.explain({ ...good, data });
       const peak = votes.indexOf(Math.max(...votes));
       expect(Math.max(positions[2 * peak], positions[2 * peak + 1])).to.be.below(18 / SIDE);

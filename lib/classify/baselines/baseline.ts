@@ -38,7 +38,12 @@ export function baseline(encoding: Encoding, learner: Learner): Method {
     decoding: (settings) => encoding.decoding(filled(settings)),
 
     async train(set, given, run) {
-      const settings = filled({ ...learner.defaults(set.size, encoding.kernel), ...given });
+      const defaults = learner.defaults(set.size, encoding.kernel);
+      const settings = filled({
+        ...defaults,
+        ...given,
+        ...(await encoding.choose?.(set, given, run)),
+      });
       const tooLong = (): boolean => encoding.maxDimensions(settings) > longestFor(set.size);
       while (given.pyramid === undefined && settings.pyramid > 0 && tooLong()) settings.pyramid--;
       checkSize(set.size, encoding.maxDimensions(settings));

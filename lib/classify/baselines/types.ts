@@ -32,6 +32,8 @@ export interface Encoding {
   readonly defaults: Settings;
   readonly takesFeatures: boolean;
   decoding(settings: FullSettings): DecodeOptions;
+  /** Settings that it chooses from the training images, in place of its defaults. */
+  choose?(set: TrainingSet, given: Settings, run: Run): Promise<Settings>;
   /** The most dimensions that an encoder with these settings can have. */
   maxDimensions(settings: FullSettings): number;
   fit(set: TrainingSet, settings: FullSettings, run: Run): Promise<Encoder>;

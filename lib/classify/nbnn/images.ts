@@ -1,6 +1,7 @@
 // How both NBNN methods turn images into points.
-import { siftMinSize, type SiftSettings } from '../../images/describe';
+import { siftMinSize } from '../../images/describe';
 import { collect } from '../batches';
+import type { Description } from '../describer';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import type { TrainingSet } from '../training-set';
@@ -9,17 +10,26 @@ import type { Embedding, Points } from './embedding';
 
 /** Only patches with next to no contrast are dropped: sky and plain walls tell scenes apart. */
 const CONTRAST_THRESHOLD = 0.001;
+/** Large bins then still see fine texture. */
+const FIXED_BLUR = 1;
 /** Queries that share an index cell share its memory traffic, so a batch should be large. */
 const NEIGHBOURS_PER_BATCH = 2_000_000;
 const MOST_PICTURES = 64;
 
-/** The settings of dense SIFT at a step. Only training images are mirrored. */
+/** How an image is described at a step. Only training images are mirrored and turned. */
 export function siftOf(
-  { binSizes, normalize }: NbnnSettings,
+  settings: NbnnSettings,
   step: number,
-  mirror: boolean = false,
-): SiftSettings {
-  return { step, binSizes, normalize, mirror, threshold: CONTRAST_THRESHOLD };
+  isTraining: boolean = false,
+): Description {
+  const { binSizes, normalize, colour, mirror, rotations } = settings;
+  const blur = settings.blur === 'fixed' ? FIXED_BLUR : undefined;
+  const views = isTraining && { mirror, rotations };
+  return { step, binSizes, normalize, colour, blur, threshold: CONTRAST_THRESHOLD, ...views };
+}
+
+function viewsOf({ mirror, rotations }: NbnnSettings): number {
+  return rotations * (mirror ? 2 : 1);
 }
 
 function mostPatches({ binSizes, maxSize }: NbnnSettings, step: number): number {
@@ -29,15 +39,16 @@ function mostPatches({ binSizes, maxSize }: NbnnSettings, step: number): number 
 /** The most points that so many training images can have. Of the caller's features it is unknown. */
 export function capacityFor(images: number, settings: NbnnSettings, run: Run): number | undefined {
   if (run.describer.features) return undefined;
-  return images * mostPatches(settings, settings.step) * (settings.mirror ? 2 : 1);
+  return images * mostPatches(settings, settings.step) * viewsOf(settings);
 }
 
 /** How many images calibration holds out. Each costs about a prediction. */
 export const MOST_HELD_OUT = 400;
 
 /** The share of a training image's points that is as many as it would have as a query. */
-export function queryShare({ step, queryStep, mirror }: NbnnSettings, run: Run): number {
-  return run.describer.features ? 1 : (step / queryStep) ** 2 / (mirror ? 2 : 1);
+export function queryShare(settings: NbnnSettings, run: Run): number {
+  if (run.describer.features) return 1 / settings.rotations;
+  return (settings.step / settings.queryStep) ** 2 / viewsOf(settings);
 }
 
 /** A list in runs of `size`. */
@@ -55,7 +66,7 @@ export function picturesPerBatch(settings: NbnnSettings): number {
 
 async function embed(
   picture: Picture,
-  sift: SiftSettings,
+  sift: Description,
   embedding: Embedding,
   run: Run,
 ): Promise<Points> {
@@ -71,7 +82,7 @@ export function embedTraining(
   run: Run,
   subset?: readonly number[],
 ): AsyncGenerator<{ index: number; value: Points }> {
-  const sift = siftOf(settings, settings.step, settings.mirror);
+  const sift = siftOf(settings, settings.step, true);
   const work = async (picture: Picture): Promise<Points | undefined> => {
     const points = await embed(picture, sift, embedding, run);
     return points.count > 0 ? points : undefined;

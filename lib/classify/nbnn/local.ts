@@ -62,6 +62,10 @@ class LocalNbnn implements Classifier {
     return picturesPerBatch(this.settings);
   }
 
+  get weighsClasses(): boolean {
+    return this.settings.votes === 'weighted';
+  }
+
   get isPart(): boolean {
     return (this.shard?.count ?? 1) > 1;
   }
@@ -88,7 +92,9 @@ class LocalNbnn implements Classifier {
   ): Promise<(Assessment | undefined)[]> {
     this.#requireWhole('classify');
     const found = await this.neighbours(pictures, settings, run);
-    return found.map((neighbours) => neighbours && assess(neighbours, this.#classSizes));
+    return found.map(
+      (neighbours) => neighbours && assess(neighbours, this.#classSizes, this.settings.votes),
+    );
   }
 
   holdOut(folds: readonly Fold[], run: Run): AsyncIterable<Assessment[]> {
@@ -99,7 +105,9 @@ class LocalNbnn implements Classifier {
       for (const batch of chunksOf(fold, 2 * this.batchSize)) {
         const images = batch.map((image) => points.sampleOf(image, queryShare(settings, run)));
         const found = await findNeighbours(points, images, settings, run, points.hiding(fold));
-        assessments.push(...found.map((neighbours) => assess(neighbours, classSizes)));
+        assessments.push(
+          ...found.map((neighbours) => assess(neighbours, classSizes, settings.votes)),
+        );
       }
       return assessments;
     };
@@ -135,16 +143,22 @@ class LocalNbnn implements Classifier {
     if (this.#classSizes.length === 1) {
       return { classNumber: 0, positions, votes: unusualMap(nearestOf(neighbours)) };
     }
-    const classNumber = asked ?? argmax(localScores(neighbours, this.#classSizes));
+    const classNumber = asked ?? argmax(localScores(neighbours, this.#classSizes, inUse.votes));
     const votes = new Float32Array(count);
-    castVotes(neighbours, inUse.k, this.#classSizes.length, (voted, gain, descriptor) => {
-      if (voted === classNumber) votes[descriptor] = gain;
-    });
+    castVotes(
+      neighbours,
+      inUse.votes,
+      inUse.k,
+      this.#classSizes.length,
+      (voted, gain, descriptor) => {
+        if (voted === classNumber) votes[descriptor] = gain;
+      },
+    );
     return { classNumber, positions, votes };
   }
 
-  classStatistics(): Pick<ClassStatistics, 'classSizes' | 'shard'> {
-    return { classSizes: [...this.#classSizes], shard: this.shard };
+  classStatistics(): Pick<ClassStatistics, 'classSizes' | 'votes' | 'shard'> {
+    return { classSizes: [...this.#classSizes], votes: this.settings.votes, shard: this.shard };
   }
 
   async add(set: TrainingSet, run: Run): Promise<string[]> {
@@ -247,7 +261,7 @@ function loadShard({ state }: StoredModel): ClassStatistics['shard'] {
 export const localNbnn: Method = {
   name: 'local-nbnn',
   description: 'each descriptor votes for the classes of its nearest training descriptors',
-  settings: [...NBNN_SETTING_NAMES, 'k'],
+  settings: [...NBNN_SETTING_NAMES, 'k', 'votes'],
   takesFeatures: true,
   shardable: true,
   takesOneClass: true,
@@ -272,7 +286,8 @@ export const localNbnn: Method = {
   },
 
   load(stored) {
-    const settings = { ...requireAll(stored.settings), k: checkInteger('k', stored.settings.k, 1) };
+    const { k, votes = 'plain' } = stored.settings;
+    const settings = { ...requireAll(stored.settings), k: checkInteger('k', k, 1), votes };
     const embedding = loadEmbedding(stored, settings);
     const points = PointStore.load(stored, 'descriptors', embedding, Owners.load(stored));
     const shard = loadShard(stored);

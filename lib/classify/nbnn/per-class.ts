@@ -1,5 +1,6 @@
 import { collect } from '../batches';
 import type { Assessment } from '../calibration';
+import { joinDescriptors } from '../describer';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import { checkSettings, type Settings } from '../settings';
@@ -25,15 +26,13 @@ import {
 } from './images';
 import { Owners, type Span } from './owners';
 import { PointStore } from './point-store';
-import { joinPoints, searchPoints, Staging } from './points-index';
+import { searchPoints, Staging } from './points-index';
 import { tune } from './tune';
 import { oddestOf, unusualMap } from './unusual';
 
 /** The distance to a class's nearest descriptor falls with about this power of their number. */
 const SIZE_ALLOWANCE = 0.09;
-/** Coarser than that of Local NBNN, since each descriptor is searched for in every class. */
-const QUERY_STEP = 14;
-/** Fewer than Local NBNN holds out, for the same reason. */
+/** Fewer than Local NBNN holds out, since each descriptor is searched for in every class. */
 const MOST_HELD_OUT = 200;
 
 /** One index for each class. */
@@ -154,7 +153,7 @@ class PerClassNbnn implements Classifier {
     run: Run,
     hidden: number[][] = this.stores.map(() => []),
   ): AsyncGenerator<Float64Array> {
-    const queries = joinPoints(images);
+    const queries = joinDescriptors(images).descriptors;
     const sizes = this.stores.map(
       ({ owners }, c) => (hidden[c].length > 0 ? owners.without(hidden[c]) : owners).rowCount,
     );
@@ -270,11 +269,7 @@ export const perClassNbnn: Method = {
   decoding,
 
   async train(set, given, run) {
-    const { settings, embedding } = await tune(
-      set,
-      { queryStep: given.step ?? QUERY_STEP, ...given, k: CANDIDATES.k[0] },
-      run,
-    );
+    const { settings, embedding } = await tune(set, { ...given, k: CANDIDATES.k[0] }, run);
     const classifier = new PerClassNbnn(
       checkSettings(settings, ['seed', ...NBNN_SETTING_NAMES]) as NbnnSettings,
       embedding,

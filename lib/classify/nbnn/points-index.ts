@@ -4,7 +4,6 @@ import { RowStage } from '../../search/internal';
 import { choosePlan } from '../../search/plan';
 import { build } from '../../search/write';
 import type { Run } from '../run';
-import { sum } from '../statistics';
 import type { StoredModel } from '../types';
 import type { NbnnSettings } from './defaults';
 import type { Embedding, Points } from './embedding';
@@ -77,14 +76,19 @@ export function rowsOutside(owners: Owners, images: readonly number[]): RowFilte
   return { filter: (row) => !isHidden[owners.spanOf(row)] };
 }
 
-/** Stored points. Their places are inside them, so `positions` is empty. */
+/** Stored points. Their places are inside them, so `positions` are left at 0. */
 export function readPoints(index: VectorIndex, rows: readonly number[]): Points {
   const { dimensions } = index;
   const descriptors = new (index.dtype === 'int8' ? Int8Array : Float32Array)(
     rows.length * dimensions,
   );
   rows.forEach((row, i) => descriptors.set(index.get(row) ?? [], i * dimensions));
-  return { count: rows.length, dimensions, descriptors, positions: new Float32Array() };
+  return {
+    count: rows.length,
+    dimensions,
+    descriptors,
+    positions: new Float32Array(2 * rows.length),
+  };
 }
 
 /** The `k` spans with the least summed distance from each point to their nearest. */
@@ -151,19 +155,6 @@ export class Staging {
   dispose(): void {
     this.#stage?.dispose();
   }
-}
-
-/** The points of several images as one batch of queries. */
-export function joinPoints(images: readonly Points[]): Points['descriptors'] {
-  const length = sum(images.map(({ descriptors }) => descriptors.length));
-  const joined =
-    images[0].descriptors instanceof Int8Array ? new Int8Array(length) : new Float32Array(length);
-  let offset = 0;
-  for (const { descriptors } of images) {
-    joined.set(descriptors, offset);
-    offset += descriptors.length;
-  }
-  return joined;
 }
 
 /** The `k` nearest points of each query. */

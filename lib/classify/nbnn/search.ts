@@ -1,8 +1,9 @@
+import { joinDescriptors } from '../describer';
 import type { Run } from '../run';
 import type { LocalSettings } from './defaults';
 import type { Points } from './embedding';
 import type { PointStore } from './point-store';
-import { joinPoints, type RowFilter, searchPoints } from './points-index';
+import { type RowFilter, searchPoints } from './points-index';
 import type { Neighbours } from './vote';
 
 /** The k + 1 nearest training points of each point of each image, from one search. */
@@ -14,7 +15,14 @@ export async function findNeighbours(
   hidden?: RowFilter,
 ): Promise<Neighbours[]> {
   const width = settings.k + 1;
-  const found = await searchPoints(index, joinPoints(images), width, settings, run, hidden);
+  const found = await searchPoints(
+    index,
+    joinDescriptors(images).descriptors,
+    width,
+    settings,
+    run,
+    hidden,
+  );
   let query = 0;
   return images.map(({ count }) => {
     const distances = new Float32Array(count * width).fill(Infinity);

@@ -1,7 +1,9 @@
+import { collect } from '../batches';
 import type { Run } from '../run';
 import { sampleDescriptors } from '../sample-descriptors';
 import type { Settings } from '../settings';
 import { argmax, mean, standardDeviation } from '../statistics';
+import { hasColour } from '../thumbnail';
 import type { TrainingSet } from '../training-set';
 import { CANDIDATES, type LocalSettings, withDefaults } from './defaults';
 import { type Embedding, fitEmbedding } from './embedding';
@@ -11,6 +13,13 @@ import { drawSplit, Validation } from './validation';
 const FITTED_DESCRIPTORS = 20_000;
 /** No one position weight suits most images, so its default is given up more readily than the others. */
 const POSITION_MARGIN = 0.5;
+/** Colour gains much where it helps, and costs little where it does not. */
+const COLOUR_MARGIN = 0.5;
+
+/** A candidate, and for each k its merit on each held-out image. */
+interface Trial extends Pick<LocalSettings, 'position' | 'colour'> {
+  merits: number[][];
+}
 
 /**
  * Which candidate did best, given each one's merit on every held-out image. The first is the
@@ -26,39 +35,60 @@ export function pickWinner(merits: readonly (readonly number[])[], margin: numbe
   return argmax(leads);
 }
 
-/** Chooses the position weights, then the normalisation, then k, as far as they were not given. */
+/** Chooses colour, then the position weights, then k, as far as they were not given. */
 async function choose(set: TrainingSet, given: Settings, run: Run): Promise<LocalSettings> {
-  const settings = withDefaults(given);
+  // Where nothing can be held out, colour is likelier to help than to harm.
+  const colour = given.colour ?? set.used.some(({ thumbnail }) => hasColour(thumbnail));
+  const settings = withDefaults({ ...given, colour }, set.labels.length, !!run.describer.features);
+  const colours = settings.colour && given.colour === undefined ? [false, true] : [settings.colour];
   const positions = given.position ? [given.position] : CANDIDATES.position;
-  const others = given.normalize || run.describer.features ? [] : CANDIDATES.normalize.slice(1);
   const ks = given.k ? [given.k] : CANDIDATES.k;
-  const isOpen = positions.length > 1 || others.length > 0 || ks.length > 1;
+  const isOpen = [colours, positions, ks].some(({ length }) => length > 1);
   const split = isOpen ? drawSplit(set, settings.seed) : undefined;
   const validation = split && (await Validation.prepare(set, split, settings, run));
   if (!validation) return settings;
 
-  // Each trial holds the merits of every k, and is judged by those of the first.
-  const bestOf = (trials: number[][][], margin?: number): number =>
-    pickWinner(
-      trials.map(([merits]) => merits),
-      margin,
-    );
-  const byPosition: number[][][] = [];
-  run.progress('trying positions', 0, positions.length);
+  let done = 0;
+  const total = colours.length + positions.length - 1;
+  const tryOut = async (candidate: Pick<LocalSettings, 'position' | 'colour'>): Promise<Trial> => {
+    const merits = await validation.trial(candidate, ks);
+    run.progress('trying settings', ++done, total);
+    return { ...candidate, merits };
+  };
+  // A trial is judged by its first k.
+  const bestOf = (trials: Trial[], margin: number): Trial =>
+    trials[
+      pickWinner(
+        trials.map(({ merits }) => merits[0]),
+        margin,
+      )
+    ];
+  run.progress('trying settings', done, total);
   // Side by side, one votes on the main thread while another searches.
-  for await (const merits of run.map(positions, (position) => validation.trial(position, ks))) {
-    run.progress('trying positions', byPosition.push(merits), positions.length);
-  }
-  const position = positions[bestOf(byPosition, POSITION_MARGIN)];
+  const byColour = await collect(
+    run.map(colours, (colour) => tryOut({ colour, position: positions[0] })),
+  );
+  const first = bestOf(byColour, COLOUR_MARGIN);
+  const others = await collect(
+    run.map(positions.slice(1), (position) => tryOut({ colour: first.colour, position })),
+  );
+  const { merits, ...best } = bestOf([first, ...others], POSITION_MARGIN);
+  return { ...settings, ...best, k: ks[pickWinner(merits)] };
+}
 
-  const byNormalize = [byPosition[positions.indexOf(position)]];
-  for (const normalize of others) {
-    const other = await Validation.prepare(set, split, { ...settings, normalize }, run);
-    byNormalize.push((await other?.trial(position, ks)) ?? byNormalize[0]);
-  }
-  const best = bestOf(byNormalize);
-  const normalize = [settings.normalize, ...others][best];
-  return { ...settings, position, normalize, k: ks[pickWinner(byNormalize[best])] };
+/** Whether colour helps to tell the classes apart, for a method that has no quick test of its own. */
+export async function chooseColour(
+  set: TrainingSet,
+  { seed, binSizes }: Settings,
+  run: Run,
+): Promise<boolean> {
+  const given = {
+    position: CANDIDATES.position[0],
+    k: CANDIDATES.k[0],
+    seed,
+    ...(binSizes && { binSizes }),
+  };
+  return (await choose(set, given, run)).colour;
 }
 
 /** Fills in the settings that the caller left open, from the training images, and fits their embedding. */

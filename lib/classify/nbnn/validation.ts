@@ -1,24 +1,24 @@
 // Hold-out validation of settings: a small, coarse Local NBNN inside the training images.
 import { Random } from '../../core/random';
 import { collect } from '../batches';
+import { joinDescriptors } from '../describer';
 import type { Picture } from '../picture';
 import type { Run } from '../run';
 import { type AnyDescriptors, gather } from '../sample-descriptors';
 import { groupBy, sum } from '../statistics';
 import type { TrainingSet } from '../training-set';
-import type { NbnnSettings } from './defaults';
+import type { LocalSettings } from './defaults';
 import { type Embedding, fitEmbedding, type Points } from './embedding';
 import { chunksOf, picturesPerBatch, siftOf } from './images';
 import { PointStore } from './point-store';
-import { joinPoints } from './points-index';
 import { findNeighbours } from './search';
 import { localScores } from './vote';
 
 // These keep all trials together cheaper than the training itself.
 const IMAGE_SHARE = 0.5;
 const MOST_IMAGES = 800;
-const STORED_COARSENESS = 3;
-const HELD_OUT_COARSENESS = 4;
+const STORED_COARSENESS = 2;
+const HELD_OUT_COARSENESS = 3;
 const CHECKS = 768;
 const FITTED_DESCRIPTORS = 4000;
 
@@ -65,13 +65,16 @@ function thinned(from: AnyDescriptors, share: number, random: Random): AnyDescri
   return gather([{ from, rows }]);
 }
 
-/** A split's descriptors under one normalisation. */
+/** A split's descriptors, with their colour if `settings` have it. */
 export class Validation {
+  /** Without colour, and with it. */
+  readonly #embeddings: Promise<Embedding>[] = [];
+
   private constructor(
     private readonly stored: Described[],
     private readonly heldOut: Described[],
-    private readonly embedding: Embedding,
-    private readonly settings: NbnnSettings,
+    private readonly sample: AnyDescriptors,
+    private readonly settings: LocalSettings,
     private readonly classCount: number,
     private readonly run: Run,
   ) {}
@@ -80,14 +83,14 @@ export class Validation {
   static async prepare(
     set: TrainingSet,
     split: Split,
-    settings: NbnnSettings,
+    settings: LocalSettings,
     run: Run,
   ): Promise<Validation | undefined> {
     const describe = async (images: number[], coarseness: number): Promise<Described[]> => {
       const work = async (picture: Picture, index: number): Promise<Described> => {
         const found = await run.describer.describe(
           picture,
-          siftOf(settings, coarseness * settings.step),
+          siftOf(settings, coarseness * settings.step, images === split.stored),
         );
         const descriptors = run.describer.features
           ? thinned(found, coarseness ** -2, new Random(settings.seed, index))
@@ -106,27 +109,37 @@ export class Validation {
       const length = Math.ceil(from.count * Math.min(1, FITTED_DESCRIPTORS / total));
       return { from, rows: Array.from({ length }, () => random.below(from.count)) };
     });
-    const embedding = await fitEmbedding(gather(picks), settings, run);
-    return new Validation(stored, heldOut, embedding, settings, set.labels.length, run);
+    return new Validation(stored, heldOut, gather(picks), settings, set.labels.length, run);
   }
 
   /** For each k, and each held-out image, one over the rank of its true class. */
-  async trial(position: NbnnSettings['position'], fullKs: readonly number[]): Promise<number[][]> {
+  async trial(
+    candidate: Pick<LocalSettings, 'position' | 'colour'>,
+    fullKs: readonly number[],
+  ): Promise<number[][]> {
     const ks = fullKs.map((k) => Math.ceil(k * K_SHARE));
     const { run } = this;
-    const embedding = this.embedding.at(position);
     const settings = {
       ...this.settings,
+      ...candidate,
       index: 'ivf' as const,
       checks: CHECKS,
       k: Math.max(...ks),
     };
+    const fitted = (this.#embeddings[Number(settings.colour)] ??= fitEmbedding(
+      this.sample,
+      settings,
+      run,
+    ));
+    const embedding = (await fitted).at(settings.position);
     const place = (images: Described[]): Promise<Points[]> =>
       collect(run.map(images, ({ descriptors }) => embedding.place(descriptors)));
 
     const store = PointStore.empty(embedding, settings, run);
     using index = store.index;
-    await index.add(joinPoints(await place(this.stored)), undefined, { signal: run.signal });
+    await index.add(joinDescriptors(await place(this.stored)).descriptors, undefined, {
+      signal: run.signal,
+    });
     store.record(
       this.stored.map(({ classNumber, descriptors: { count } }) => ({ count, classNumber })),
     );
@@ -140,7 +153,7 @@ export class Validation {
       const found = await findNeighbours(store, await place(batch), settings, run);
       found.forEach((neighbours, i) => {
         ks.forEach((k, which) => {
-          const scores = localScores(neighbours, classSizes, k);
+          const scores = localScores(neighbours, classSizes, settings.votes, k);
           merits[which].push(
             1 / scores.filter((score) => score >= scores[batch[i].classNumber]).length,
           );

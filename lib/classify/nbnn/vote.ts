@@ -1,5 +1,6 @@
 import type { Assessment, Calibration } from '../calibration';
 import { type Prediction, rank } from '../prediction';
+import type { Settings } from '../settings';
 import type { Shard } from '../shard';
 import { argmax, mean } from '../statistics';
 import { oddestOf } from './unusual';
@@ -10,6 +11,9 @@ const SIZE_ALLOWANCE = 2 / 3;
 const TIE_BREAK = 1e-12;
 /** A class with less than this share of the best one's score has simply lost. */
 const LEAST_RATIO = 0.01;
+const DISTANCE_POWER = 0.1;
+
+type VoteRule = Required<Settings>['votes'];
 
 /** The nearest training descriptors of each descriptor of one image. */
 export interface Neighbours {
@@ -26,31 +30,42 @@ export interface ClassStatistics {
   labels: string[];
   /** How many descriptors each class has stored. */
   classSizes: number[];
+  /** The model's setting. */
+  votes: VoteRule;
   /** Which part of a sharded model this is. `digest` is equal for parts that belong together. */
   shard?: Shard & { digest: string };
   /** For `confidence` and `novelty`. After a change it is back once `neighbours` has been called. */
   calibration?: Calibration;
 }
 
+/** Where a row's (k+1)th neighbour stands, or its last if it has fewer. */
+function backgroundOf(distances: Float32Array, row: number, k: number): number {
+  let background = row + k;
+  while (background > row && distances[background] === Infinity) background--;
+  return background;
+}
+
 /**
  * The Local NBNN update of McCann and Lowe. Each class among a descriptor's k nearest neighbours
  * gains what its closest member is nearer than the (k+1)th, which stands in for all other classes.
+ * `weighted` multiplies by that last distance, since a descriptor with few neighbours says more.
  */
 export function castVotes(
   { width, distances, classes }: Neighbours,
+  rule: VoteRule,
   k: number,
   classCount: number,
   credit: (classNumber: number, gain: number, descriptor: number) => void,
 ): void {
   const lastVoter = new Int32Array(classCount).fill(-1);
   for (let descriptor = 0, row = 0; row < distances.length; descriptor++, row += width) {
-    let background = row + k;
-    while (background > row && distances[background] === Infinity) background--;
+    const background = backgroundOf(distances, row, k);
+    const weight = rule === 'weighted' ? distances[background] : 1;
     for (let neighbour = row; neighbour < background; neighbour++) {
       const classNumber = classes[neighbour];
       if (lastVoter[classNumber] === descriptor) continue;
       lastVoter[classNumber] = descriptor;
-      credit(classNumber, distances[background] - distances[neighbour], descriptor);
+      credit(classNumber, weight * (distances[background] - distances[neighbour]), descriptor);
     }
   }
 }
@@ -59,10 +74,11 @@ export function castVotes(
 export function localScores(
   neighbours: Neighbours,
   classSizes: readonly number[],
+  rule: VoteRule,
   k: number = neighbours.width - 1,
 ): Float64Array {
   const totals = new Float64Array(classSizes.length);
-  castVotes(neighbours, k, classSizes.length, (classNumber, gain) => {
+  castVotes(neighbours, rule, k, classSizes.length, (classNumber, gain) => {
     totals[classNumber] += gain + TIE_BREAK;
   });
   const count = neighbours.distances.length / neighbours.width;
@@ -80,23 +96,47 @@ export function nearestOf({ width, distances }: Neighbours): Float32Array {
   );
 }
 
+/**
+ * An image's distance to a class, as a share of that to the (k+1)th neighbours. Clutter is far from
+ * everything, so the share says more than the distance, which counts only a little.
+ */
+function misfitOf({ width, distances, classes }: Neighbours, classNumber: number): number {
+  let toClass = 0;
+  let toBackground = 0;
+  for (let row = 0; row < distances.length; row += width) {
+    const background = backgroundOf(distances, row, width - 1);
+    if (distances[background] === Infinity) continue;
+    let nearest = row;
+    while (nearest < background && classes[nearest] !== classNumber) nearest++;
+    toClass += distances[nearest];
+    toBackground += distances[background];
+  }
+  const count = distances.length / width;
+  return toClass && (toClass / toBackground) * (toClass / count) ** DISTANCE_POWER;
+}
+
 /** The scores, and what calibration needs beside them. */
-export function assess(neighbours: Neighbours, classSizes: readonly number[]): Assessment {
-  const scores = localScores(neighbours, classSizes);
-  const nearest = nearestOf(neighbours);
-  const best = scores[argmax(scores)] || 1;
+export function assess(
+  neighbours: Neighbours,
+  classSizes: readonly number[],
+  rule: VoteRule,
+): Assessment {
+  const scores = localScores(neighbours, classSizes, rule);
+  const winner = argmax(scores);
+  const best = scores[winner] || 1;
   return {
     scores,
     // Ratios of scores change far less with k and the query step than their differences do.
     evidence: scores.map((score) => Math.log(score / best + LEAST_RATIO)),
-    unusualness: scores.length === 1 ? oddestOf(nearest) : mean(nearest.filter(Number.isFinite)),
+    unusualness:
+      scores.length === 1 ? oddestOf(nearestOf(neighbours)) : misfitOf(neighbours, winner),
   };
 }
 
 /** The second half of Local NBNN: the vote. `model.neighbours` is the first. */
 export function decide(
   neighbours: Neighbours,
-  { labels, classSizes, calibration }: ClassStatistics,
+  { labels, classSizes, votes, calibration }: ClassStatistics,
 ): Prediction {
-  return rank(assess(neighbours, classSizes), labels, calibration);
+  return rank(assess(neighbours, classSizes, votes), labels, calibration);
 }

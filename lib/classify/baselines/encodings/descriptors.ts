@@ -1,5 +1,5 @@
 import type { DecodeOptions } from '../../../images/decode';
-import type { SiftSettings } from '../../../images/describe';
+import type { Description } from '../../describer';
 import { DEFAULT_MAX_SIZE, siftDecoding } from '../../picture';
 import type { Run } from '../../run';
 import { type AnyDescriptors, sampleDescriptors } from '../../sample-descriptors';
@@ -16,6 +16,7 @@ export const SIFT_DEFAULTS: Settings = {
   binSizes: [3, 5, 8, 12],
   normalize: 'root',
   mirror: false,
+  rotations: 1,
 };
 
 /** How pictures are decoded for dense SIFT. */
@@ -24,8 +25,9 @@ export function decoding({ maxSize, binSizes }: FullSettings): DecodeOptions {
 }
 
 /** The settings of dense SIFT at a step. */
-export function siftOf({ binSizes, normalize, mirror }: FullSettings, step: number): SiftSettings {
-  return { step, binSizes, normalize, mirror };
+export function siftOf(settings: FullSettings, step: number): Description {
+  const { binSizes, normalize, mirror, rotations, colour = false } = settings;
+  return { step, binSizes, normalize, mirror, rotations, colour };
 }
 
 /**

@@ -2,6 +2,7 @@ import { project, projectedDimensions, type Projection } from '../../../images/p
 import type { Descriptors } from '../../../images/types';
 import { native, runJob } from '../../../native';
 import { kmeans } from '../../../search/internal';
+import { chooseColour } from '../../nbnn/tune';
 import type { Run } from '../../run';
 import { Table } from '../table';
 import type { Encoder, Encoding, FullSettings } from '../types';
@@ -14,6 +15,8 @@ const KMEANS_ITERATIONS = 5;
 
 /** For descriptors of unit length. */
 const EM: MixtureOptions = { varianceFloor: 2e-5, maxIterations: 30, tolerance: 0.01 };
+/** Grey patches all have one colour, and a Gaussian as narrow as that would magnify the faintest tint. */
+const COLOUR_EM: MixtureOptions = { ...EM, varianceFloor: 1e-3 };
 
 /**
  * A Gaussian that fits one image alone gets no pull from it, as if the image did not use it. With
@@ -26,10 +29,16 @@ export const fisher: Encoding = {
   name: 'fisher',
   description: 'Fisher vectors',
   kernel: 'linear',
-  defaults: { ...SIFT_DEFAULTS, position: [0.7, 0.7], words: 64, pyramid: 2 },
+  defaults: { ...SIFT_DEFAULTS, colour: false, position: [0.7, 0.7], words: 64, pyramid: 2 },
   takesFeatures: true,
   decoding,
   maxDimensions: ({ words, pyramid }) => 2 * words * (AXES + 2) * cellCount(pyramid),
+
+  async choose(set, { colour, seed = 0, binSizes }, run) {
+    if (run.describer.features) return { colour: false };
+    const choose = (): Promise<boolean> => chooseColour(set, { seed, binSizes }, run);
+    return { colour: colour ?? (await run.cache.get(['colour', set.key, seed, binSizes], choose)) };
+  },
 
   async fit(set, settings, run) {
     const projection = projectionOf(await learnWhitening(set, settings, run), settings);
@@ -41,7 +50,7 @@ export const fisher: Encoding = {
   },
 
   load(stored, settings) {
-    const projection = projectionOf(loadWhitening(stored), settings);
+    const projection = projectionOf(loadWhitening(stored, settings), settings);
     const values = settings.words * projectedDimensions(projection);
     const weights = stored.array('weights', Float32Array, settings.words);
     const means = stored.array('means', Float32Array, values);
@@ -57,13 +66,13 @@ function projectionOf(whitening: Whitening, { position }: FullSettings): Project
 
 async function learnMixture(
   { descriptors, dimensions, count }: Descriptors<Float32Array>,
-  { words, seed }: FullSettings,
+  { words, seed, colour }: FullSettings,
   run: Run,
 ): Promise<Mixture> {
   const options = { iterations: KMEANS_ITERATIONS, seed, threads: run.threads, signal: run.signal };
   const { centroids } = await kmeans(descriptors, dimensions, Math.min(words, count), options);
   using points = Table.of(descriptors, dimensions);
-  const mixture = await fitMixture(points, centroids, EM, run);
+  const mixture = await fitMixture(points, centroids, colour ? COLOUR_EM : EM, run);
   return { ...mixture, variances: mixture.variances.map((variance) => variance * SLACK) };
 }
 

@@ -64,7 +64,7 @@ function histograms(
       return encoderOf(whitening, vocabulary, counting, settings);
     },
     load(stored, settings) {
-      const whitening = loadWhitening(stored);
+      const whitening = loadWhitening(stored, settings);
       const vocabulary = stored.index('vocabulary', projectedDimensions(inBytes(whitening)));
       if (vocabulary.size !== settings.words)
         throw stored.damaged('its vocabulary has the wrong size');
