@@ -8,13 +8,7 @@ import {
 } from '../core/validate';
 import type { VectorIndex } from '../search';
 import { exportIndex, importIndex } from '../search/internal';
-import {
-  type Container,
-  type Contents,
-  openContainer,
-  releaseContents,
-  saveContainer,
-} from '../storage';
+import { type Container, type Contents, openContainer, saveContainer } from '../storage';
 import { type Calibration, checkCalibration } from './calibration';
 import {
   checkFeatures,
@@ -85,16 +79,12 @@ export async function writeModel(
     sections.thumbnails = Buffer.concat(images.map(({ thumbnail }) => new Uint8Array(thumbnail)));
   }
   for (const [name, values] of Object.entries(arrays)) sections[`arrays/${name}`] = values;
-  try {
-    for (const [name, index] of Object.entries(indexes)) {
-      const contents = await exportIndex(index, `indexes/${name}/`);
-      meta.indexes[name] = contents.meta;
-      Object.assign(sections, contents.sections);
-    }
-    await saveContainer(path, 'model', { meta, sections }, signal);
-  } finally {
-    releaseContents({ meta, sections });
+  for (const [name, index] of Object.entries(indexes)) {
+    const contents = await exportIndex(index, `indexes/${name}/`);
+    meta.indexes[name] = contents.meta;
+    Object.assign(sections, contents.sections);
   }
+  await saveContainer(path, 'model', { meta, sections }, signal);
 }
 
 /** Reads a model file, and trusts nothing in it. */
@@ -107,7 +97,7 @@ export async function readModel(path: string, options: LoadModelOptions): Promis
     mmap,
     signal: checkSignal(options.signal),
   });
-  const opened: VectorIndex<number>[] = [];
+  const opened = new Map<string, VectorIndex<number>>();
   try {
     const meta = container.interpret(() => checkMeta(container.meta));
     const isImplied = options.features === undefined && meta.features?.name === DINOV2.name;
@@ -119,7 +109,11 @@ export async function readModel(path: string, options: LoadModelOptions): Promis
     if (classes.some((number) => number >= labels.length)) {
       throw container.damaged('an image has no class');
     }
-    const stored = storedModel(container, meta, classes, threads, opened);
+    for (const [name, own] of Object.entries(meta.indexes ?? {})) {
+      const job = { threads, signal: options.signal };
+      opened.set(name, await importIndex(container, `indexes/${name}/`, own, job));
+    }
+    const stored = storedModel(container, meta, classes, opened);
     const classifier = await (async () => method.load(stored))().catch((error: unknown) =>
       container.interpret(() => {
         throw error;
@@ -138,7 +132,7 @@ export async function readModel(path: string, options: LoadModelOptions): Promis
       threads,
     });
   } catch (error) {
-    for (const index of opened) index.dispose();
+    for (const index of opened.values()) index.dispose();
     throw error;
   } finally {
     container.dispose();
@@ -180,8 +174,7 @@ function storedModel(
   container: Container,
   meta: Meta,
   classes: Uint32Array,
-  threads: number,
-  opened: VectorIndex<number>[],
+  opened: Map<string, VectorIndex<number>>,
 ): StoredModel {
   return {
     classCount: meta.labels.length,
@@ -197,10 +190,8 @@ function storedModel(
       return values;
     },
     index(name, dimensions) {
-      const index = importIndex<number>(container, `indexes/${name}/`, meta.indexes?.[name], {
-        threads,
-      });
-      opened.push(index);
+      const index = opened.get(name);
+      if (!index) throw container.damaged(`it has no index "${name}"`);
       if (index.dimensions !== dimensions)
         throw container.damaged(`the index "${name}" has other dimensions`);
       return index;

@@ -6,7 +6,7 @@ import { throwIfAborted } from '../core/errors';
 import { checkOptions, checkPath, checkSignal, invalid } from '../core/validate';
 import { type Abortable, type Id, type Vector, VectorIndex } from '../search';
 import { exportIndex, RowStage } from '../search/internal';
-import { openContainer, releaseContents, saveContainer } from '../storage';
+import { openContainer, saveContainer } from '../storage';
 
 /** Which part of which sharded index a file is. */
 export interface IndexShard extends Shard {
@@ -36,12 +36,12 @@ export async function saveShard<I extends Id>(
   checkPath('path', path);
   const checked = checkIndexShard(shard);
   const contents = await exportIndex(index, '');
-  try {
-    const meta = { ...(contents.meta as object), shard: checked };
-    await saveContainer(path, 'index', { ...contents, meta }, checkSignal(signal));
-  } finally {
-    releaseContents(contents);
-  }
+  await saveContainer(
+    path,
+    'index',
+    { ...contents, meta: { shard: checked } },
+    checkSignal(signal),
+  );
 }
 
 /** The shard that an index file is, if {@link saveShard} wrote it. */
@@ -74,7 +74,7 @@ export async function splitIndex<I extends Id>(
   const boundary = (shard: number): number => Math.floor((shard * allIds.length) / count);
   for (const [index, path] of paths.entries()) {
     const ids = allIds.slice(boundary(index), boundary(index + 1));
-    const part = new VectorIndex<Id>(whole.engine.state.config);
+    const part = new VectorIndex<Id>(whole.engine.config);
     const stage = new RowStage(part, ids.length);
     try {
       for (let first = 0; first < ids.length; first += ROWS_PER_STEP) {

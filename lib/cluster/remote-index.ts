@@ -11,7 +11,7 @@ import {
   VectorIndex,
   type Vectors,
 } from '../search';
-import { countRows, RowStage } from '../search/rows';
+import { countRows, RowStage } from '../search/internal';
 import { Cluster } from './cluster';
 import { CLUSTER_OPTION_NAMES, type ClusterOptions } from './connection';
 import type { IndexDescription, IndexOperations } from './index-service';
@@ -122,7 +122,7 @@ export class RemoteIndex<I extends Id = number> {
     const { dimensions, metric, dtype } = this;
     const count = countRows('queries', queries, dimensions);
     const checker = new VectorIndex({ dimensions, metric, dtype });
-    const stage = new RowStage(checker.engine, count);
+    const stage = new RowStage(checker, count);
     try {
       stage.append(queries, 'queries');
       return count;

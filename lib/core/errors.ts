@@ -7,6 +7,7 @@ export type ErrorCode =
   | 'LIMIT_EXCEEDED'
   | 'UNSUPPORTED'
   | 'BUSY'
+  | 'LOCKED'
   | 'DISPOSED'
   | 'ABORTED'
   | 'OUT_OF_MEMORY'

@@ -1,5 +1,5 @@
-import { availableParallelism } from 'node:os';
 import { inspect } from 'node:util';
+import { availableCores } from './cores';
 import { type ErrorCode, NbnnError } from './errors';
 
 const MAX_THREADS = 1024;
@@ -90,7 +90,7 @@ export function checkSignal(value: unknown): AbortSignal | undefined {
   throw invalid('signal', 'an AbortSignal', value);
 }
 
-/** The `threads` option, whose default is all cores. */
+/** The `threads` option, whose default is all the cores that the process may use. */
 export function checkThreads(value: unknown): number {
-  return checkInteger('threads', value ?? availableParallelism(), 1, MAX_THREADS);
+  return checkInteger('threads', value ?? Math.min(MAX_THREADS, availableCores()), 1, MAX_THREADS);
 }

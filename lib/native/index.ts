@@ -1,26 +1,31 @@
-import type { AsyncJob, Binding, Handle } from '../../binding';
+import { constants } from 'node:os';
+import type { AsyncJob, Binding } from '../../binding';
 import { onAbort } from '../core/abort';
-import { NbnnError, throwIfAborted } from '../core/errors';
+import { type ErrorCode, NbnnError, throwIfAborted } from '../core/errors';
 import { checkOneOf, checkThreads } from '../core/validate';
 import { loadAddon } from './load';
 
 export type * from '../../binding';
 
 let addon: Binding | undefined;
-const runningJobs = new Set<Handle<'cancel'>>();
 
 /** The addon, loaded on first use. */
 export function native(): Binding {
   return (addon ??= start());
 }
 
+function makeError(code: ErrorCode, message: string, errno: number): NbnnError {
+  if (errno <= 0) return new NbnnError(code, message);
+  // As from Node's own file calls.
+  const name = Object.entries(constants.errno).find(([, number]) => number === errno)?.[0];
+  return new NbnnError(code, message, { cause: Object.assign(new Error(message), { code: name }) });
+}
+
 function start(): Binding {
   const loaded = loadAddon();
-  loaded.setErrorClass(NbnnError);
+  loaded.setErrorMaker(makeError);
   const level = process.env.NBNN_SIMD;
   if (level) loaded.forceLevel(checkOneOf('NBNN_SIMD', level, loaded.supportedLevels()));
-  // Node waits for running native work before it exits.
-  process.once('exit', () => runningJobs.forEach((flag) => loaded.cancel(flag)));
   return loaded;
 }
 
@@ -36,7 +41,6 @@ export async function runJob<T>(
 ): Promise<T> {
   throwIfAborted(signal);
   const job = { threads: checkThreads(threads), cancelFlag: native().createCancelFlag() };
-  runningJobs.add(job.cancelFlag);
   const stopListening = onAbort(signal, () => native().cancel(job.cancelFlag));
   try {
     return await work(job);
@@ -45,6 +49,6 @@ export async function runJob<T>(
     throw error;
   } finally {
     stopListening();
-    runningJobs.delete(job.cancelFlag);
+    native().release(job.cancelFlag);
   }
 }

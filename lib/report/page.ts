@@ -1,4 +1,4 @@
-import { writeAtomically } from '../storage/atomic-file';
+import { writeAtomically } from '../storage';
 import { type Content, type Html, html } from './html';
 import { STYLE } from './style';
 

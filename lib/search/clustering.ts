@@ -1,9 +1,10 @@
 // k-means and PCA on the kernels of the index, for the classifiers.
-import { runInTurns } from '../core/steps';
+import { runInTurns } from '../core/turns';
 import { checkInteger } from '../core/validate';
 import { type JobOptions, native, runJob, type Values } from '../native';
 import { resolveConfig } from './config';
-import { countRows, stageVectors } from './rows';
+import { Draft } from './draft';
+import { countRows } from './vectors';
 
 export interface Clusters {
   /** Fewer than were asked for, if the rows have too few distinct values. None is empty. */
@@ -30,15 +31,12 @@ export async function kmeans(
   const config = resolveConfig({ dimensions, dtype, seed: options.seed });
   const iterations = checkInteger('iterations', options.iterations ?? 10, 1);
   checkInteger('clusters', clusters, 1);
-  const like = native().createSnapshot(config);
-  const stage = await runInTurns(stageVectors(like, config, values, 'rows'), options.signal);
-  try {
-    return await runJob(options, (job) =>
-      native().kmeans(like, stage.rows, clusters, iterations, config.seed, job),
-    );
-  } finally {
-    stage.dispose();
-  }
+  const index = native().createIndex(config, 1);
+  const rows = new Draft({ index, config }, countRows('rows', values, dimensions));
+  await runInTurns(rows.rows(values, 'rows'), options.signal);
+  return runJob(options, (job) =>
+    native().kmeans(rows.handle, clusters, iterations, config.seed, job),
+  );
 }
 
 /** The first `count` principal axes of the rows. */

@@ -6,13 +6,18 @@ import {
   checkThreads,
   invalid,
 } from '../core/validate';
-import { STRUCTURES } from './structures';
 import type { StructureSettings, StructureType, VectorIndexOptions } from './types';
 
 export const MAX_DIMENSIONS = 65_536;
 export const MAX_VECTORS = 2 ** 31 - 1;
+export const MAX_BATCH_RESULTS = 2 ** 28;
 
-export const STRUCTURE_TYPES = Object.keys(STRUCTURES) as StructureType[];
+export const STRUCTURE_TYPES = [
+  'flat',
+  'kdforest',
+  'ivf',
+  'graph',
+] as const satisfies StructureType[];
 export const INDEX_TYPES = [...STRUCTURE_TYPES, 'auto'] as const;
 export const METRICS = ['l2', 'cosine', 'ip'] as const;
 export const ARRAY_TYPES = { float32: Float32Array, uint8: Uint8Array, int8: Int8Array } as const;
@@ -25,13 +30,14 @@ const SETTING_RANGES: Record<keyof StructureSettings, [number, number]> = {
   degree: [4, 128],
 };
 
-const OPTION_NAMES = [
+export const OPTION_NAMES = [
   ...[
     'dimensions',
     'metric',
     'type',
     'optimizeFor',
     'dtype',
+    'storage',
     'recall',
     'checks',
     'seed',
@@ -75,6 +81,7 @@ export function resolveConfig(options: VectorIndexOptions): Config {
     type: checkOneOf('type', type, INDEX_TYPES),
     optimizeFor: checkOneOf('optimizeFor', optimizeFor, ['latency', 'throughput']),
     dtype: checkOneOf('dtype', dtype, ['float32', 'uint8', 'int8']),
+    storage: checkOneOf('storage', options.storage ?? 'exact', ['exact', 'float16', 'compact']),
     recall: checkRecall(options.recall ?? 0.95),
     checks: options.checks === undefined ? undefined : checkChecks(options.checks),
     seed: checkInteger('seed', options.seed ?? 0, 0),

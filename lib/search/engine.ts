@@ -1,101 +1,296 @@
-import { NbnnError } from '../core/errors';
-import { Queue } from '../core/queue';
-import { runAtOnce, runInTurns, type Steps } from '../core/steps';
-import { checkSignal } from '../core/validate';
-import { native, type NativeJob, runJob, type Snapshot } from '../native';
-import type { Shape } from './rows';
-import { freeze, type State } from './state';
-import type { Commit } from './write';
+// Holds the native object of an index, and orders the calls that return a promise.
+import { onAbort } from '../core/abort';
+import { NbnnError, throwIfAborted } from '../core/errors';
+import { isTurnOver, nextTurn, runAtOnce, runInTurns } from '../core/turns';
+import {
+  type AsyncJob,
+  native,
+  type NativeIndex,
+  runJob,
+  type Snapshot,
+  type Source,
+} from '../native';
+import type { Config } from './config';
+import type { Draft, Drafting } from './draft';
 
-export type Read<T> = (state: State, job: NativeJob) => Steps<T>;
-export type Write<T> = (state: State, job: NativeJob, commit: Commit) => Steps<T>;
+/** Writes that wait together go to the addon together, and in a folder they share one sync. */
+const MOST_WRITES_TOGETHER = 1024;
+const MOST_BYTES_TOGETHER = 8 * 2 ** 20;
 
-/** Holds the state of an index, and orders the calls that read and change it. */
+/** How many vectors a write removed or edited, and its first default id. */
+export type Written = [count: number, firstId: number];
+
+interface Call {
+  signal?: AbortSignal;
+  isWrite: boolean;
+  /** A draft is written with its neighbours. Other work starts in its turn, and holds up the later
+   * calls if it is a write. */
+  work: Draft | (() => Promise<unknown>);
+  /** Until its input has been copied. */
+  filling?: Promise<unknown>;
+  isOver: boolean;
+  stopListening(): void;
+  settle(failed: boolean, outcome: unknown): void;
+}
+
 export class Engine {
-  #state: State;
-  /** The one handle that the garbage collector weighs. Each commit points it at a new snapshot. */
-  readonly #snapshot: Snapshot;
-  readonly #queue = new Queue();
+  config: Config;
+  /** It changes with every write, so two reads with the same one see the same vectors. */
+  version = 0;
+  readonly #index: NativeIndex;
+  readonly #calls: Call[] = [];
+  #nextCall = 0;
+  #isServing = false;
   #pendingCalls = 0;
   #pendingWrites = 0;
-  #disposed = false;
+  #beforeWrite?: Snapshot;
+  #closing?: Promise<void>;
+  #onIdle?: () => void;
 
-  constructor(state: State) {
-    this.#state = state;
-    this.#snapshot = native().retainSnapshot(state.snapshot);
-    this.commit(state);
+  constructor(
+    index: NativeIndex,
+    threads: number,
+    private readonly hasFolder: boolean = false,
+  ) {
+    this.#index = index;
+    this.config = { ...(native().indexConfig(index) as Config), threads };
+    native().weighIndex(index);
   }
 
-  /** As the last finished write left it. */
-  get state(): State {
-    if (this.#disposed) throw new NbnnError('DISPOSED', 'This index has been disposed');
-    return this.#state;
+  get index(): NativeIndex {
+    if (this.#onIdle) throw new NbnnError('DISPOSED', 'This index has been disposed');
+    return this.#index;
   }
 
-  get like(): Snapshot {
-    return this.state.snapshot;
+  /** What synchronous reads see. It changes only between two turns of the event loop, or by their own writes. */
+  get source(): Source {
+    const { index } = this;
+    return this.#beforeWrite ?? index;
   }
 
-  get shape(): Shape {
-    return this.state.config;
+  /** Runs `use` on the index as it is now, whatever is written meanwhile. */
+  atOnce<T>(use: (snapshot: Snapshot) => T): T {
+    const snapshot = native().snapshot(this.source);
+    try {
+      return use(snapshot);
+    } finally {
+      native().release(snapshot);
+    }
   }
 
-  readonly commit: Commit = (next) => {
-    native().assignSnapshot(this.#snapshot, next.snapshot);
-    native().release(next.snapshot);
-    this.#state = { ...next, snapshot: this.#snapshot };
-  };
-
-  writeAtOnce<T>(write: Write<T>): T {
-    const { state } = this;
+  writeAtOnce({ draft, fill }: Drafting): Written {
+    runAtOnce(fill);
     if (this.#pendingWrites > 0) {
+      draft.dispose();
       throw new NbnnError('BUSY', 'Another write to this index is pending: await it first');
     }
-    // Getters and iterators in the arguments are the caller's code, and may call the index.
-    this.#pendingWrites++;
-    try {
-      return runAtOnce(write(state, { threads: state.config.threads }, this.commit));
-    } finally {
-      this.#pendingWrites--;
-    }
+    const [outcome, firstId] = native().write(this.index, [draft.handle], {
+      threads: this.config.threads,
+    });
+    if (typeof outcome !== 'number') throw outcome;
+    this.#noteWrite();
+    return [outcome, firstId as number];
   }
 
-  async write<T>(write: Write<T>, signal?: AbortSignal): Promise<T> {
-    this.#pendingWrites++;
-    try {
-      return await this.#enqueue((job) => write(this.#state, job, this.commit), signal);
-    } finally {
-      this.#pendingWrites--;
-    }
+  write({ draft, fill }: Drafting, signal?: AbortSignal): Promise<Written> {
+    const filling = fill() ? runInTurns(fill, signal) : undefined;
+    return this.#enqueue(true, draft, signal, filling);
   }
 
-  /** Sees every write that was called before it, and no later one. */
-  async read<T>(read: Read<T>, signal?: AbortSignal): Promise<T> {
-    let view = this.#pendingWrites === 0 ? freeze(this.state) : undefined;
-    try {
-      return await this.#enqueue((job) => read((view ??= freeze(this.#state)), job), signal);
-    } finally {
-      if (view) native().release(view.snapshot);
-    }
+  /** Work that has the index to itself. */
+  exclusively<T>(
+    work: (index: NativeIndex, job: AsyncJob) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const start = async (): Promise<T> => {
+      const result = await this.#writeJob((job) => work(this.#index, job), signal);
+      this.config = {
+        ...(native().indexConfig(this.#index) as Config),
+        threads: this.config.threads,
+      };
+      this.#noteWrite();
+      return result;
+    };
+    return this.#enqueue(true, start, signal);
+  }
+
+  /** Sees every write that was called before it, and no later one. It holds up nothing. */
+  read<T>(
+    read: (snapshot: Snapshot, index: NativeIndex) => Promise<T>,
+    signal?: AbortSignal,
+  ): Promise<T> {
+    const start = async (): Promise<T> => {
+      const snapshot = native().snapshot(this.#index);
+      try {
+        return await read(snapshot, this.#index);
+      } finally {
+        native().release(snapshot);
+      }
+    };
+    return this.#enqueue(false, start, signal);
+  }
+
+  job<T>(work: (job: AsyncJob) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return runJob({ threads: this.config.threads, signal }, work);
   }
 
   /** Calls that were made earlier still finish. */
   dispose(): void {
-    this.#disposed = true;
-    if (this.#pendingCalls > 0) return;
-    native().release(this.#snapshot);
-    this.#state.ids.release();
+    if (!this.#onIdle) this.#whenIdle(() => native().release(this.#index));
   }
 
-  async #enqueue<T>(start: (job: NativeJob) => Steps<T>, signal?: AbortSignal): Promise<T> {
-    const options = { threads: this.state.config.threads, signal: checkSignal(signal) };
-    this.#pendingCalls++;
+  close(): Promise<void> {
+    if (this.#onIdle) return this.#closing ?? Promise.resolve();
+    const idle = new Promise<void>((resolve) => this.#whenIdle(resolve));
+    return (this.#closing = idle.then(() => this.job((job) => native().close(this.#index, job))));
+  }
+
+  async #writeJob<T>(work: (job: AsyncJob) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    const before = (this.#beforeWrite = native().snapshot(this.#index));
     try {
-      const run = (): Promise<T> => runJob(options, (job) => runInTurns(start(job), signal));
-      return await this.#queue.run(run, signal);
+      return await this.job(work, signal);
     } finally {
-      this.#pendingCalls--;
-      if (this.#disposed) this.dispose();
+      this.#beforeWrite = undefined;
+      native().release(before);
     }
+  }
+
+  #whenIdle(then: () => void): void {
+    this.#onIdle = then;
+    if (this.#pendingCalls === 0) then();
+  }
+
+  #noteWrite(): void {
+    this.version++;
+    native().weighIndex(this.#index);
+  }
+
+  #enqueue<T>(
+    isWrite: boolean,
+    work: Call['work'],
+    signal?: AbortSignal,
+    filling?: Promise<void>,
+  ): Promise<T> {
+    void this.index;
+    return new Promise((resolve, reject) => {
+      const leave = (): void => {
+        try {
+          throwIfAborted(signal);
+        } catch (error) {
+          call.settle(true, error);
+        }
+      };
+      const call: Call = {
+        signal,
+        isWrite,
+        work,
+        filling: filling?.then(
+          () => (call.filling = undefined),
+          (error: unknown) => call.settle(true, error),
+        ),
+        isOver: false,
+        stopListening: onAbort(signal, leave),
+        settle: (failed, outcome) => {
+          if (call.isOver) return;
+          call.isOver = true;
+          call.stopListening();
+          if (failed && typeof work !== 'function') work.dispose();
+          if (isWrite) this.#pendingWrites--;
+          if (--this.#pendingCalls === 0) this.#onIdle?.();
+          if (failed) reject(outcome);
+          else resolve(outcome as T);
+        },
+      };
+      this.#pendingCalls++;
+      if (isWrite) this.#pendingWrites++;
+      leave();
+      if (call.isOver) return;
+      if (!isWrite && this.#pendingWrites === 0 && !this.#isServing) return void this.#start(call);
+      this.#calls.push(call);
+      if (!this.#isServing) void this.#serve();
+    });
+  }
+
+  async #start(call: Call): Promise<void> {
+    call.stopListening();
+    try {
+      call.settle(false, await (call.work as () => Promise<unknown>)());
+    } catch (error) {
+      call.settle(true, error);
+    }
+  }
+
+  async #serve(): Promise<void> {
+    this.#isServing = true;
+    await Promise.resolve();
+    while (this.#nextCall < this.#calls.length) {
+      const call = this.#calls[this.#nextCall];
+      if (call.filling) await call.filling;
+      const isDraft = typeof call.work !== 'function';
+      // In a folder, the callers that were just answered get the time to join the next sync.
+      if (isDraft && (this.hasFolder || isTurnOver())) await nextTurn();
+      if (isDraft && !call.isOver) {
+        const writing = this.#writeNext();
+        if (writing) await writing;
+      } else {
+        this.#nextCall++;
+        const running = call.isOver ? undefined : this.#start(call);
+        if (call.isWrite) await running;
+      }
+      if (2 * this.#nextCall >= this.#calls.length) {
+        this.#calls.splice(0, this.#nextCall);
+        this.#nextCall = 0;
+      }
+    }
+    this.#isServing = false;
+  }
+
+  /** Returns a promise unless the write was so quick that it is done. */
+  #writeNext(): Promise<void> | undefined {
+    const first = this.#calls[this.#nextCall++];
+    const calls = [first];
+    const drafts = (): Draft[] => calls.map(({ work }) => work as Draft);
+    const handles = (): Draft['handle'][] => drafts().map(({ handle }) => handle);
+    const answer = (outcomes: (Error | number)[]): void => {
+      this.#noteWrite();
+      calls.forEach((call, i) => {
+        const outcome = outcomes[2 * i];
+        call.settle(
+          typeof outcome !== 'number',
+          typeof outcome === 'number' ? [outcome, outcomes[2 * i + 1]] : outcome,
+        );
+      });
+    };
+    const fail = (error: unknown): void => calls.forEach((call) => call.settle(true, error));
+    try {
+      if (native().isQuickWrite(this.#index, (first.work as Draft).handle)) {
+        return void answer(native().write(this.#index, handles(), { threads: 1 }));
+      }
+    } catch (error) {
+      return void fail(error);
+    }
+
+    for (
+      let bytes = (first.work as Draft).bytes;
+      calls.length < MOST_WRITES_TOGETHER;
+      this.#nextCall++
+    ) {
+      const next = this.#calls.at(this.#nextCall);
+      if (
+        !next ||
+        next.filling ||
+        next.isOver ||
+        typeof next.work === 'function' ||
+        next.signal !== first.signal
+      )
+        break;
+      if ((bytes += next.work.bytes) > MOST_BYTES_TOGETHER) break;
+      calls.push(next);
+    }
+    for (const call of calls) call.stopListening();
+    return this.#writeJob((job) => native().write(this.#index, handles(), job), first.signal).then(
+      answer,
+      fail,
+    );
   }
 }

@@ -1,11 +1,13 @@
-// Checks the ids that callers pass.
-import { NbnnError } from '../core/errors';
-import type { Steps } from '../core/steps';
+// Checks the ids that callers pass, and reads those that the addon returns.
+import type { NbnnError } from '../core/errors';
 import { invalid } from '../core/validate';
-import { type IdKind, PAGE_IDS } from './id-table';
+import type { ListedIds } from '../native';
 import type { Id } from './types';
+import { ValueReader, ValueWriter } from './values';
 
 export const MAX_ID_LENGTH = 65_536;
+
+const loneId = new ValueWriter();
 
 export function isId(value: unknown): value is Id {
   return typeof value === 'string' ? value.length <= MAX_ID_LENGTH : Number.isSafeInteger(value);
@@ -16,25 +18,33 @@ export function invalidId(name: string, value: unknown): NbnnError {
   return invalid(name, expected, value, 'INVALID_ID');
 }
 
-/** A lone id counts as a list of one: a string would otherwise be read as its characters. */
-export function* readIds(name: string, ids: unknown): Steps<Id[]> {
-  if (isId(ids)) return [ids];
-  if (typeof ids !== 'object' || ids === null || !(Symbol.iterator in ids)) {
-    throw invalid(name, 'a list of ids', ids, 'INVALID_ID');
-  }
-  // Growing a long array copies it, which holds up the event loop.
-  const list = new Array<Id>(Array.isArray(ids) ? ids.length : 0);
-  let count = 0;
-  for (const id of ids as Iterable<unknown>) {
-    if (!isId(id)) throw invalidId(`row ${count} of ${name}`, id);
-    // Turns −0 into 0.
-    list[count++] = id === 0 ? 0 : id;
-    if (count % (4 * PAGE_IDS) === 0) yield;
-  }
-  list.length = count;
-  return list;
+export function writeId(writer: ValueWriter, id: Id): void {
+  // Adding turns −0 into 0.
+  if (typeof id === 'number') writer.number(id + 0);
+  else writer.string(id);
 }
 
-export function mixedIds(row: number, id: Id, kind: IdKind): NbnnError {
-  return invalid(`row ${row} of ids`, `a ${kind}, like the other ids,`, id, 'INVALID_ID');
+/** As the addon takes one id. It is valid until the next call. */
+export function nativeId(id: unknown): number | Uint8Array {
+  if (!isId(id)) throw invalidId('id', id);
+  if (typeof id === 'number') return id;
+  loneId.length = 0;
+  loneId.string(id);
+  return loneId.bytes;
+}
+
+/** A lone id counts as a list of one: a string would otherwise be read as its characters. */
+export function iterateIds(name: string, ids: unknown): Iterator<unknown> {
+  if (isId(ids)) return [ids].values();
+  if (typeof ids === 'object' && ids !== null && Symbol.iterator in ids)
+    return (ids as Iterable<unknown>)[Symbol.iterator]();
+  throw invalid(name, 'a list of ids', ids, 'INVALID_ID');
+}
+
+export function idsIn({ positions, areTexts, ids }: ListedIds): ArrayLike<Id> {
+  if (!areTexts) return new Float64Array(ids.buffer, 0, positions.length);
+  const reader = new ValueReader(ids);
+  const texts = new Array<Id>(positions.length);
+  for (let i = 0; i < texts.length; i++) texts[i] = reader.value() as string;
+  return texts;
 }

@@ -1,43 +1,52 @@
 // What the rest of the package uses beside the public API.
-import { runAtOnce } from '../core/steps';
-import { checkThreads } from '../core/validate';
+import type { JobOptions } from '../native';
 import type { Container, Contents } from '../storage';
-import { exportState, importState } from './index-file';
-import { RowStage as Stage } from './rows';
+import { Draft } from './draft';
+import { exportEngine, exportEngineSync, importEngine, importEngineSync } from './index-file';
 import type { Id } from './types';
 import { VectorIndex } from './vector-index';
 
 export { type Clusters, kmeans, type PrincipalAxes, principalAxes } from './clustering';
 export { ARRAY_TYPES, INDEX_TYPES, MAX_DIMENSIONS, METRICS, STRUCTURE_TYPES } from './config';
+export { countRows } from './vectors';
 
-/** Checked vectors that `index.add` takes with no second copy. It disposes the stage. */
-export class RowStage extends Stage {
+/** Checked vectors that `index.add` takes with no second copy. */
+export class RowStage extends Draft {
   constructor(
     index: VectorIndex<Id> | VectorIndex<number> | VectorIndex<string>,
     capacity: number,
   ) {
-    super(index.engine, capacity);
+    super(index.engine, capacity, true);
   }
 }
 
-/** The index as part of a larger file. Call `releaseContents` once it is written. */
+/** The index as part of a larger file. The contents can be written once. */
 export function exportIndex<I extends Id>(
   index: VectorIndex<I>,
   prefix: string,
 ): Promise<Contents> {
-  return index.engine.read((state) => exportState(state, prefix));
+  return exportEngine(index.engine, prefix);
 }
 
 export function exportIndexSync<I extends Id>(index: VectorIndex<I>, prefix: string): Contents {
-  return runAtOnce(exportState(index.engine.state, prefix));
+  return exportEngineSync(index.engine, prefix);
 }
 
 /** `meta` is that of the exported contents. The container may be disposed afterwards. */
-export function importIndex<I extends Id = number>(
+export async function importIndex<I extends Id = number>(
   container: Container,
   prefix: string,
   meta: unknown,
-  { threads }: { threads?: number } = {},
+  options: JobOptions = {},
+): Promise<VectorIndex<I>> {
+  return new VectorIndex(await importEngine(container, prefix, meta, options));
+}
+
+export function importIndexSync<I extends Id = number>(
+  container: Container,
+  prefix: string,
+  meta: unknown,
+  options: JobOptions = {},
 ): VectorIndex<I> {
-  return VectorIndex.fromState(importState(container, prefix, meta, checkThreads(threads)));
+  return new VectorIndex(importEngineSync(container, prefix, meta, options));
 }

@@ -1,12 +1,13 @@
+import { types } from 'node:util';
 import { NbnnError } from '../core/errors';
 import { checkInteger, invalid } from '../core/validate';
 import { native, type Values } from '../native';
-import { copyNumbers, countRows, wrongLength } from './rows';
-import { MAX_BATCH_RESULTS } from './search-batch';
+import { copyNumbers, countRows, wrongLength } from './vectors';
+import { MAX_BATCH_RESULTS } from './config';
 import type { Vector } from './types';
 
 function toFloats(name: string, values: Vector): Float32Array {
-  if (values instanceof Float32Array) return values;
+  if (types.isFloat32Array(values)) return values;
   const numbers = new Float64Array(countRows(name, values, 1));
   copyNumbers(values, 0, numbers.length, numbers, 0);
   return new Float32Array(numbers);
@@ -14,13 +15,13 @@ function toFloats(name: string, values: Vector): Float32Array {
 
 /** Bytes stay bytes if both sides have the same kind. All else is float32. */
 function operands(a: Vector, b: Vector): [Values, Values] {
-  if (a instanceof Uint8Array && b instanceof Uint8Array) return [a, b];
-  if (a instanceof Int8Array && b instanceof Int8Array) return [a, b];
+  if (types.isUint8Array(a) && types.isUint8Array(b)) return [a, b];
+  if (types.isInt8Array(a) && types.isInt8Array(b)) return [a, b];
   return [toFloats('a', a), toFloats('b', b)];
 }
 
 function refuseNonFinite(name: string, given: Vector, values: Values, dimensions: number): void {
-  if (!(values instanceof Float32Array)) return;
+  if (!types.isFloat32Array(values)) return;
   for (let i = 0; i < values.length; i++) {
     if (Number.isFinite(values[i])) continue;
     const place = `row ${Math.floor(i / dimensions)}, column ${i % dimensions} of ${name}`;

@@ -1,41 +1,46 @@
 import { throwIfAborted } from '../core/errors';
-import { checkInteger, checkNumber, checkOptions, checkSignal } from '../core/validate';
-import { reachFor } from './calibration';
-import { checkChecks, MAX_VECTORS } from './config';
-import { sizeOf, type State } from './state';
+import {
+  checkBoolean,
+  checkInteger,
+  checkNumber,
+  checkOptions,
+  checkSignal,
+} from '../core/validate';
+import type { Request } from '../native';
+import { checkChecks } from './config';
 import type { SearchOptions } from './types';
+import { encodeWhere } from './where';
 
-const OPTION_NAMES = ['checks', 'reach', 'filter', 'radius', 'signal'];
+const OPTION_NAMES = ['checks', 'reach', 'filter', 'where', 'radius', 'metadata', 'work', 'signal'];
 
-/** A search as the addon takes it. `checks` is 0 where `reach` rules. */
-export interface Request {
-  k: number;
-  radius: number;
-  checks: number;
-  reach: number;
+/** A checked search. The addon cuts `k` to the size of the index, so `Infinity` is allowed. */
+export interface Search {
+  request: Request;
+  where?: Buffer;
+  filter?: SearchOptions['filter'];
+  metadata: boolean;
+  work: boolean;
+  signal?: AbortSignal;
 }
 
-/** `k` is cut to the size of the index, so `Infinity` is allowed. */
-export function requestOf(
-  state: State,
-  k: number,
-  options: SearchOptions<never> | SearchOptions,
-): Request {
-  checkOptions('options', options, OPTION_NAMES);
-  throwIfAborted(checkSignal(options.signal));
-  const request = {
-    k: Math.min(k === Infinity ? k : checkInteger('k', k, 0), sizeOf(state)),
-    radius: checkNumber('radius', options.radius ?? Infinity),
-    checks: 0,
-    reach: 0,
+export function checkSearch(k: number, options: SearchOptions): Search {
+  const { checks, reach, filter, where, radius, metadata, work, signal } = checkOptions(
+    'options',
+    options,
+    OPTION_NAMES,
+  );
+  throwIfAborted(checkSignal(signal));
+  return {
+    request: [
+      k === Infinity ? k : checkInteger('k', k, 0),
+      checkNumber('radius', radius ?? Infinity),
+      checks === undefined ? 0 : checkChecks(checks),
+      reach === undefined ? -1 : checkNumber('reach', reach, 0, 1e6),
+    ],
+    where: where === undefined ? undefined : encodeWhere(where),
+    filter,
+    metadata: checkBoolean('metadata', metadata ?? false),
+    work: checkBoolean('work', work ?? false),
+    signal,
   };
-  if (options.checks !== undefined || options.reach !== undefined) {
-    if (options.checks !== undefined) request.checks = checkChecks(options.checks);
-    request.reach = checkNumber('reach', options.reach ?? 0, 0, 1e6);
-  } else {
-    const reach = reachFor(state.organization.calibration, request.k, request.radius !== Infinity);
-    request.checks = state.config.checks ?? (reach === null ? MAX_VECTORS : 0);
-    request.reach = reach ?? 0;
-  }
-  return request;
 }

@@ -1,73 +1,213 @@
+// Batches share each list's memory traffic among their queries, so those that wait together, and
+// ask the same of the same vectors, are searched as one.
 import { NbnnError } from '../core/errors';
-import { type Steps, wait } from '../core/steps';
-import { native, type NativeJob } from '../native';
-import type { IdTable } from './id-table';
-import { requestOf } from './request';
-import { countRows, stageVectors } from './rows';
-import { filteredScope, nativeRequest, releaseScope, type Scope, wholeScope } from './scope';
-import type { State } from './state';
-import type { BatchResult, Id, SearchOptions, Vectors } from './types';
+import { inSequence, type Loop, loopOver, runInTurns } from '../core/turns';
+import { native, type NativeIndex, type Sections, type Snapshot } from '../native';
+import { MAX_BATCH_RESULTS } from './config';
+import { type Draft, draftQueries } from './draft';
+import type { Engine } from './engine';
+import { draftFilter } from './filter';
+import type { Search } from './request';
+import type { BatchResult, Id, Metadata, Vectors } from './types';
+import { ValueReader } from './values';
 
-export const MAX_BATCH_RESULTS = 2 ** 28;
-const IDS_PER_STEP = 2 ** 12;
+const BYTES_PER_STEP = 2 ** 19;
+const VALUES_PER_STEP = 2 ** 10;
+const MOST_RESULTS_JOINED = 2 ** 20;
 
-function fillIds(
-  target: Float64Array | Id[],
-  ids: IdTable,
-  slots: Uint32Array,
-  first: number,
-): void {
-  const end = Math.min(slots.length, first + IDS_PER_STEP);
-  if (ids.isIdentity() && target instanceof Float64Array)
-    target.set(slots.subarray(first, end), first);
-  else for (let i = first; i < end; i++) target[i] = ids.at(slots[i]);
+interface Batch {
+  queries: Draft;
+  listed?: Draft;
+  resolve(result: BatchResult): void;
+  reject(error: unknown): void;
 }
 
-function* idsAt(ids: IdTable, slots: Uint32Array): Steps<Float64Array | Id[]> {
-  const found =
-    ids.kind === 'string' ? new Array<Id>(slots.length) : new Float64Array(slots.length);
-  for (let first = 0; first < slots.length; first += IDS_PER_STEP) {
-    if (first > 0) yield;
-    fillIds(found, ids, slots, first);
+interface Group {
+  /** Equal for batches that may be joined. */
+  key?: string;
+  search: Search;
+  /** That of the first batch, which waits for the whole group. */
+  snapshot: Snapshot;
+  batches: Batch[];
+  results: number;
+}
+
+/** Copies the results of a group out of native memory, one batch after another. */
+class ResultReader {
+  #query = 0;
+  readonly #readers = new Map<string, ValueReader>();
+
+  constructor(
+    private readonly found: Sections,
+    private readonly search: Search,
+  ) {}
+
+  async next(queries: number): Promise<BatchResult> {
+    const offsets = new Uint32Array(queries + 1);
+    await runInTurns(this.#copy('offsets', this.#query, offsets));
+    this.#query += queries;
+    const first = offsets[0];
+    const count = offsets[queries] - first;
+    const areTexts = native().lengthOfSection(this.found, 'texts') > 0;
+    const ids = areTexts ? new Array<Id>(count) : new Float64Array(count);
+    const result: BatchResult = { ids, distances: new Float64Array(count), offsets };
+    if (this.search.metadata) result.metadata = new Array<Metadata>(count);
+    if (first > 0) offsets.forEach((offset, i) => (offsets[i] = offset - first));
+    await runInTurns(
+      inSequence([
+        () => this.#copy('distances', first, result.distances),
+        () => (Array.isArray(ids) ? this.#decode('texts', ids) : this.#copy('numbers', first, ids)),
+        () => result.metadata && this.#decode('metadata', result.metadata),
+      ]),
+    );
+    if (this.search.work) {
+      const work = new Float64Array(3);
+      native().copyFromSection(this.found, 'work', 0, work);
+      result.work = { examined: work[0], reranked: work[1], scans: work[2] };
+    }
+    return result;
   }
-  return found;
+
+  #copy(name: string, first: number, target: Uint8Array | Uint32Array | Float64Array): Loop {
+    const size = target.BYTES_PER_ELEMENT;
+    return loopOver(target.length, BYTES_PER_STEP / size, (from, to) =>
+      native().copyFromSection(
+        this.found,
+        name,
+        (first + from) * size,
+        to - from === target.length ? target : target.subarray(from, to),
+      ),
+    );
+  }
+
+  #decode(name: string, target: unknown[]): Loop {
+    const known = this.#readers.get(name);
+    const bytes = Buffer.allocUnsafe(known ? 0 : native().lengthOfSection(this.found, name));
+    const reader = known ?? new ValueReader(bytes);
+    this.#readers.set(name, reader);
+    return inSequence([
+      () => this.#copy(name, 0, bytes),
+      () =>
+        loopOver(target.length, VALUES_PER_STEP, (first, end) => {
+          for (let i = first; i < end; i++) target[i] = reader.value();
+        }),
+    ]);
+  }
 }
 
-function offsetsOf(counts: Uint32Array): Uint32Array {
-  const offsets = new Uint32Array(counts.length + 1);
-  for (let i = 0; i < counts.length; i++) offsets[i + 1] = offsets[i] + counts[i];
-  return offsets;
-}
+export class BatchSearcher {
+  readonly #waiting: Group[] = [];
+  #running = 0;
 
-export function* searchBatch(
-  state: State,
-  queries: Vectors,
-  k: number,
-  options: SearchOptions,
-  job: NativeJob,
-): Steps<BatchResult> {
-  const request = requestOf(state, k, options);
-  const count = countRows('queries', queries, state.config.dimensions);
-  if (request.radius === Infinity && count * request.k > MAX_BATCH_RESULTS) {
+  constructor(private readonly engine: Engine) {}
+
+  async search(vectors: Vectors, search: Search): Promise<BatchResult> {
+    const { engine } = this;
+    const { draft: queries, fill } = draftQueries(engine, vectors);
+    const { signal } = search;
+    const filling = runInTurns(fill, signal);
+    // It is awaited in the call's turn, which an abort may forestall.
+    filling.catch(() => undefined);
+    try {
+      return await engine.read(async (snapshot, index) => {
+        const { version } = engine;
+        const results = this.#checkResults(snapshot, queries.capacity, search);
+        await filling;
+        const listed = await this.#list(snapshot, index, search);
+        return new Promise((resolve, reject) => {
+          const joins = !listed && !search.work && results <= MOST_RESULTS_JOINED;
+          const key = joins
+            ? [version, ...search.request, search.metadata, search.where?.toString('latin1')].join()
+            : undefined;
+          this.#add({
+            key,
+            search,
+            snapshot,
+            results,
+            batches: [{ queries, listed, resolve, reject }],
+          });
+        });
+      }, signal);
+    } finally {
+      queries.dispose();
+    }
+  }
+
+  /** Returns how many there can be. */
+  #checkResults(
+    snapshot: Snapshot,
+    queries: number,
+    { request: [wanted, radius] }: Search,
+  ): number {
+    const k = Math.min(wanted, native().indexSize(snapshot));
+    if (radius !== Infinity || queries * k <= MAX_BATCH_RESULTS) return queries * k;
     throw new NbnnError(
       'LIMIT_EXCEEDED',
-      `${count} queries with k = ${request.k} give more than ${MAX_BATCH_RESULTS} results: split the batch`,
+      `${queries} queries with k = ${k} give more than ${MAX_BATCH_RESULTS} results: split the batch`,
     );
   }
-  const stage = yield* stageVectors(state.snapshot, state.config, queries, 'queries');
-  let scope: Scope = wholeScope(state);
-  try {
-    if (options.filter !== undefined)
-      scope = yield* filteredScope(state, options.filter, count, job);
-    const { slots, distances, counts } = yield* wait(
-      native().searchMany(scope.snapshot, stage.rows, ...nativeRequest(request, scope), false, job),
+
+  async #list(
+    snapshot: Snapshot,
+    index: NativeIndex,
+    { filter, signal }: Search,
+  ): Promise<Draft | undefined> {
+    if (filter === undefined) return undefined;
+    const { draft, fill } = draftFilter({ index, config: this.engine.config }, snapshot, filter);
+    await runInTurns(fill, signal);
+    return draft;
+  }
+
+  #add(own: Group): void {
+    const group = this.#waiting.findLast(
+      ({ key, search }) =>
+        key !== undefined && key === own.key && search.signal === own.search.signal,
     );
-    if (slots.length > IDS_PER_STEP) yield;
-    const { origins } = scope;
-    const ids = yield* idsAt(state.ids, origins ? slots.map((slot) => origins[slot]) : slots);
-    return { ids, distances, offsets: offsetsOf(counts) };
-  } finally {
-    releaseScope(scope);
-    stage.dispose();
+    if (group && group.results + own.results <= MOST_RESULTS_JOINED) {
+      group.batches.push(...own.batches);
+      group.results += own.results;
+    } else {
+      this.#waiting.push(own);
+      // After the other calls of this turn have joined.
+      queueMicrotask(() => queueMicrotask(() => this.#startWaiting()));
+    }
+  }
+
+  #startWaiting(): void {
+    while (this.#waiting.length > 0 && this.#running < this.engine.config.threads) {
+      this.#running++;
+      void this.#run(this.#waiting.shift()!);
+    }
+  }
+
+  async #run({ search, snapshot, batches }: Group): Promise<void> {
+    let found: Sections | undefined;
+    try {
+      const queries = batches.map((batch) => batch.queries.handle);
+      found = await this.engine
+        .job(
+          (job) =>
+            native().searchMany(
+              snapshot,
+              queries,
+              ...search.request,
+              search.where,
+              batches[0].listed?.handle,
+              search.metadata,
+              job,
+            ),
+          search.signal,
+        )
+        .finally(() => {
+          this.#running--;
+          this.#startWaiting();
+        });
+      const reader = new ResultReader(found, search);
+      for (const batch of batches) batch.resolve(await reader.next(batch.queries.count));
+    } catch (error) {
+      for (const batch of batches) batch.reject(error);
+    } finally {
+      if (found) native().release(found);
+    }
   }
 }

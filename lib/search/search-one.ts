@@ -1,58 +1,64 @@
-import { mix } from '../core/random';
-import { runAtOnce } from '../core/steps';
-import { native, type Values } from '../native';
-import { type Request, requestOf } from './request';
-import { copyNumbers, isNativeArray, stageVectors, wrongLength } from './rows';
-import { filteredScope, nativeRequest, releaseScope, type Scope, wholeScope } from './scope';
-import { freeze, sizeOf, type State } from './state';
-import type { Id, SearchOptions, SearchResult, Vector } from './types';
+import { runAtOnce } from '../core/turns';
+import { native, type NativeDraft, type Snapshot, type Source } from '../native';
+import { draftQueries } from './draft';
+import type { Engine } from './engine';
+import { draftFilter, passingShare } from './filter';
+import type { Search } from './request';
+import type { Id, Metadata, SearchResult, Vector } from './types';
+import { readerOf, SHARED_BYTES } from './values';
+import { isNativeArray, valuesOfRows, wrongLength } from './vectors';
 
-const SHARED_RESULTS = 1024;
-const SAMPLED_IDS = 512;
-
-// Allocating a typed array costs as much as a fifth of a small search.
-const sharedPairs = new Float64Array(2 * SHARED_RESULTS);
-let sharedQuery = new Float64Array(0);
-
-function valuesOf(query: Vector, dimensions: number): Values | Float64Array {
-  if (typeof query !== 'object' || query?.length !== dimensions) {
+function searchIn(
+  engine: Engine,
+  source: Source,
+  query: Vector,
+  search: Search,
+  listed?: NativeDraft,
+): SearchResult {
+  const { dimensions } = engine.config;
+  if (typeof query !== 'object' || query?.length !== dimensions)
     throw wrongLength('query', dimensions, query);
-  }
-  if (isNativeArray(query)) return query;
-  if (sharedQuery.length !== dimensions) sharedQuery = new Float64Array(dimensions);
-  copyNumbers(query, 0, dimensions, sharedQuery, 0);
-  return sharedQuery;
-}
+  const values = isNativeArray(query)
+    ? query
+    : valuesOfRows('query', [Array.isArray(query) ? query : Array.from(query)], dimensions, 0, 1);
+  const [k, radius, checks, reach] = search.request;
+  const bytes = native().searchOne(
+    source,
+    values,
+    SHARED_BYTES,
+    k,
+    radius,
+    checks,
+    reach,
+    search.where,
+    listed,
+    search.metadata,
+  );
+  // A draft finds the bad value again, and words the error.
+  if (bytes === undefined) runAtOnce(draftQueries(engine, [Array.from(query)], 'query').fill);
 
-function searchScope(state: State, scope: Scope, query: Vector, request: Request): SearchResult {
-  const values = valuesOf(query, state.config.dimensions);
-  const rest = nativeRequest(request, scope);
-  // Under a radius, k may be the whole index and the results few.
-  const isSmall = request.k <= SHARED_RESULTS || request.radius !== Infinity;
-  let pairs = isSmall ? sharedPairs : new Float64Array(2 * request.k);
-  const count = native().searchOne(scope.snapshot, values, pairs, ...rest);
-  // Staging finds the bad value again, and words the error.
-  if (count < 0) runAtOnce(stageVectors(state.snapshot, state.config, [query], 'query'));
-  if (2 * count > pairs.length) {
-    pairs = new Float64Array(2 * count);
-    native().searchOne(scope.snapshot, values, pairs, ...rest);
-  }
+  const reader = readerOf(bytes!);
+  const count = reader.double();
+  const areTexts = reader.double() !== 0;
+  const work = { examined: reader.double(), reranked: reader.double(), scans: reader.double() };
   const result: SearchResult = { ids: [], distances: [] };
-  for (let i = 0; i < count; i++) {
-    result.ids.push(state.ids.at(scope.origins ? scope.origins[pairs[2 * i]] : pairs[2 * i]));
-    result.distances.push(pairs[2 * i + 1]);
-  }
+  for (let i = 0; i < count; i++) result.distances.push(reader.double());
+  for (let i = 0; i < count; i++)
+    result.ids.push(areTexts ? (reader.value() as string) : reader.double());
+  if (search.metadata)
+    result.metadata = result.ids.map(() => reader.value() as Metadata | undefined);
+  if (search.work) result.work = work;
   return result;
 }
 
-/** About what share of the vectors pass, from ids spread over the index. */
-function passingShare({ slots, removed, ids }: State, passes: (id: Id) => boolean): number {
-  let passing = 0;
-  for (let i = 0; i < SAMPLED_IDS; i++) {
-    const slot = (mix(i) >>> 0) % slots;
-    if (!removed.has(slot) && passes(ids.at(slot))) passing++;
-  }
-  return passing / SAMPLED_IDS;
+function kept(found: SearchResult, places: number[]): SearchResult {
+  const result = {
+    ...found,
+    ids: places.map((at) => found.ids[at]),
+    distances: places.map((at) => found.distances[at]),
+  };
+  if (found.metadata) result.metadata = places.map((at) => found.metadata![at]);
+  return result;
 }
 
 /**
@@ -60,52 +66,41 @@ function passingShare({ slots, removed, ids }: State, passes: (id: Id) => boolea
  * than the search. Gives up where too few pass.
  */
 function searchThenTest(
-  state: State,
+  engine: Engine,
+  snapshot: Snapshot,
   query: Vector,
-  k: number,
-  options: SearchOptions,
+  search: Search,
   passes: (id: Id) => boolean,
 ): SearchResult | undefined {
-  for (let fetched = 3 * k + 10; fetched <= sizeOf(state) / 128;) {
-    const found = searchScope(state, wholeScope(state), query, requestOf(state, fetched, options));
+  const [k, ...effort] = search.request;
+  const most = native().indexSize(snapshot) / 128;
+  for (let fetched = 3 * k + 10; fetched <= most;) {
+    const found = searchIn(engine, snapshot, query, { ...search, request: [fetched, ...effort] });
     const isComplete = found.ids.length < fetched;
     // An approximate list has most of its gaps near its end.
     const trusted = isComplete ? found.ids.length : 0.75 * fetched;
-    const result: SearchResult = { ids: [], distances: [] };
-    for (let i = 0; i < trusted && result.ids.length < k; i++) {
-      if (!passes(found.ids[i])) continue;
-      result.ids.push(found.ids[i]);
-      result.distances.push(found.distances[i]);
-    }
-    if (isComplete || result.ids.length === k) return result;
+    const places: number[] = [];
+    for (let i = 0; i < trusted && places.length < k; i++) if (passes(found.ids[i])) places.push(i);
+    // Where the nearest do not pass, those that do all lie near the end of the list.
+    const isTrusted = places.length === k && (k === 0 || places[0] < fetched / 4);
+    if (isComplete || isTrusted) return kept(found, places);
     // Where none of the nearest pass, only a sample can tell whether a longer list is worth its time.
-    const share = result.ids.length / fetched || passingShare(state, passes);
+    const share = places.length / fetched || passingShare(snapshot, passes);
     fetched = Math.ceil(Math.max(2 * fetched, (1.6 * k) / share));
   }
   return undefined;
 }
 
-export function searchOne(
-  current: State,
-  query: Vector,
-  k: number,
-  options: SearchOptions,
-): SearchResult {
-  const request = requestOf(current, k, options);
-  const { filter } = options;
-  if (filter === undefined) return searchScope(current, wholeScope(current), query, request);
-
+export function searchOne(engine: Engine, query: Vector, search: Search): SearchResult {
+  const { filter } = search;
+  if (filter === undefined) return searchIn(engine, engine.source, query, search);
   // The filter is the caller's code, and may write to the index.
-  const state = freeze(current);
-  let scope: Scope | undefined;
-  try {
+  return engine.atOnce((snapshot) => {
     const early =
-      typeof filter === 'function' && searchThenTest(state, query, request.k, options, filter);
+      typeof filter === 'function' && searchThenTest(engine, snapshot, query, search, filter);
     if (early) return early;
-    scope = runAtOnce(filteredScope(state, filter, 1, { threads: 1 }));
-    return searchScope(state, scope, query, request);
-  } finally {
-    if (scope) releaseScope(scope);
-    native().release(state.snapshot);
-  }
+    const { draft, fill } = draftFilter(engine, snapshot, filter);
+    runAtOnce(fill);
+    return searchIn(engine, snapshot, query, search, draft.handle);
+  });
 }

@@ -4,6 +4,9 @@ export type Metric = 'l2' | 'cosine' | 'ip';
 /** The type of the caller's values. */
 export type Dtype = 'float32' | 'uint8' | 'int8';
 
+/** How float vectors are kept: as given, in 16 bits a value, or in as few bits as hold `recall`. */
+export type Storage = 'exact' | 'float16' | 'compact';
+
 /** A way to organise vectors. */
 export type StructureType = 'flat' | 'kdforest' | 'ivf' | 'graph';
 
@@ -18,6 +21,38 @@ export type Vector = ArrayLike<number>;
 
 /** Vectors one after another in a single array, or an array of rows. */
 export type Vectors = Vector | readonly Vector[];
+
+/** What metadata may hold. Numbers are finite. */
+export type MetadataValue =
+  string | number | boolean | null | Date | readonly MetadataValue[] | Metadata;
+
+/** The metadata of one vector. A key whose value is `undefined` is left out. */
+export interface Metadata {
+  [key: string]: MetadataValue | undefined;
+}
+
+/** Tests of the value under one key, with MongoDB's meaning. All must hold. */
+export interface Condition {
+  $eq?: MetadataValue;
+  $ne?: MetadataValue;
+  $gt?: MetadataValue;
+  $gte?: MetadataValue;
+  $lt?: MetadataValue;
+  $lte?: MetadataValue;
+  $in?: readonly MetadataValue[];
+  $nin?: readonly MetadataValue[];
+  $all?: readonly MetadataValue[];
+  $exists?: boolean;
+  $not?: Condition;
+}
+
+/** A filter on metadata, in MongoDB's query language. A key may have dots. */
+export interface Where {
+  $and?: readonly Where[];
+  $or?: readonly Where[];
+  $nor?: readonly Where[];
+  [key: string]: MetadataValue | Condition | readonly Where[] | undefined;
+}
 
 /** The settings that belong to one type. Their defaults are chosen from the data. */
 export interface StructureSettings {
@@ -45,13 +80,15 @@ export interface VectorIndexOptions extends StructureSettings {
   optimizeFor?: 'latency' | 'throughput';
   /** The default is `float32`. */
   dtype?: Dtype;
+  /** The default is `exact`. Bytes are always kept as they are. */
+  storage?: Storage;
   /** The share of true neighbours that searches find by default: 0.95 unless given. */
   recall?: number;
   /** A default for the search option, in place of `recall`. Builds then skip measuring recall. */
   checks?: number;
   /** The same seed and calls give the same results. The default is 0. */
   seed?: number;
-  /** The default is all cores. */
+  /** The default is all the cores that the process may use. */
   threads?: number;
 }
 
@@ -61,6 +98,39 @@ export interface LoadOptions {
   mmap?: boolean;
   threads?: number;
   signal?: AbortSignal;
+}
+
+/** The options of `VectorIndex.open`. Only a new index needs `dimensions`. */
+export interface OpenOptions extends Partial<VectorIndexOptions> {
+  /** Any number of readers may open a folder beside its one writer. */
+  readOnly?: boolean;
+  signal?: AbortSignal;
+}
+
+/** The metadata of the vectors that are added. */
+export interface WithMetadata {
+  /** One object for each vector or, with `runs`, for each run. */
+  metadata?: readonly (object | undefined)[];
+  /** How many consecutive vectors share each object, such as the tokens of a document. */
+  runs?: ArrayLike<number>;
+}
+
+/** The options of `add`. */
+export interface AddOptions extends WithMetadata, Abortable {}
+
+/** What `write` does as one change: it removes, and then adds. */
+export interface Change<I extends Id = Id> {
+  remove?: I | Iterable<I>;
+  removeWhere?: Where;
+  add?: { vectors: Vectors; ids?: Iterable<I> } & WithMetadata;
+}
+
+/** What `write` did. */
+export interface WriteResult<I extends Id = Id> {
+  /** By `remove` and `removeWhere`. Replaced vectors do not count. */
+  removed: number;
+  /** Of the added vectors. */
+  ids: I[];
 }
 
 /** The option of every call that takes long. */
@@ -79,18 +149,41 @@ export interface SearchOptions<I extends Id = Id> extends Abortable {
   reach?: number;
   /** The ids that may be returned, or a test that runs on the calling thread. */
   filter?: Iterable<I> | ((id: I) => boolean);
+  /** The metadata that a result must match. */
+  where?: Where;
   /** The largest distance that is returned, in the metric's own units. */
   radius?: number;
+  /** Return each result's metadata. */
+  metadata?: boolean;
+  /** Return what the search did. */
+  work?: boolean;
+}
+
+/** What a search did, over all its queries. */
+export interface Work {
+  /** How many codes it compared with a query. */
+  examined: number;
+  /** How many stored vectors it measured exactly. */
+  reranked: number;
+  /** How often a query was scanned for, because the structure would have cost more. */
+  scans: number;
+}
+
+/** What results have on request. */
+export interface Extras {
+  /** In step with `ids`. A vector that was given none has `undefined`. */
+  metadata?: (Metadata | undefined)[];
+  work?: Work;
 }
 
 /** The neighbours of one query, nearest first. */
-export interface SearchResult<I extends Id = Id> {
+export interface SearchResult<I extends Id = Id> extends Extras {
   ids: I[];
   distances: number[];
 }
 
 /** The neighbours of query `i` run from `offsets[i]` up to `offsets[i + 1]`. */
-export interface BatchResult<I extends Id = Id> {
+export interface BatchResult<I extends Id = Id> extends Extras {
   ids: ArrayLike<I> &
     Iterable<I> & { slice(start?: number, end?: number): ArrayLike<I> & Iterable<I> };
   distances: Float64Array;
@@ -104,14 +197,19 @@ export interface IndexStats extends StructureSettings {
   dimensions: number;
   metric: Metric;
   dtype: Dtype;
+  storage: Storage;
   size: number;
-  /** Removed vectors that still take memory, until the next reorganisation. */
+  /** Removed vectors that still take memory, until a merge or `compact`. */
   removed: number;
+  /** The parts that a search visits. Merges in the background keep them few. */
+  segments: number;
+  /** The length of the codes that searches read, which a projection may shorten. */
+  codeDimensions: number;
   recall: number;
   /** The default effort at k = 10: a fixed budget, an adaptive one, or `Infinity` checks. */
   checks?: number;
   reach?: number;
-  /** Native memory or mapped pages. The ids are not counted. */
+  /** Native memory or mapped pages, with ids and metadata. */
   bytes: number;
 }
 

@@ -1,32 +1,38 @@
-import { runAtOnce, wait } from '../core/steps';
-import { checkBoolean, checkOptions, checkPath, checkSignal, checkThreads } from '../core/validate';
-import { native } from '../native';
+import { Queue } from '../core/queue';
+import { runAtOnce, runInTurns } from '../core/turns';
 import {
-  type Container,
-  decodeContainer,
-  encodeContainer,
-  openContainer,
-  releaseContents,
-  saveContainer,
-} from '../storage';
-import { MAX_VECTORS, resolveConfig } from './config';
+  checkBoolean,
+  checkOptions,
+  checkPath,
+  checkSignal,
+  checkThreads,
+  invalid,
+} from '../core/validate';
+import { native } from '../native';
+import { decodeContainer, encodeContainer, openContainer, saveContainer } from '../storage';
+import { checkChange, draftChange, draftEdit, type InnerChange } from './changes';
+import { ARRAY_TYPES, resolveConfig } from './config';
+import type { Draft } from './draft';
 import { Engine } from './engine';
-import { invalidId, isId } from './ids';
-import { exportState, importState } from './index-file';
-import { requestOf } from './request';
-import type { RowStage } from './rows';
-import { searchBatch } from './search-batch';
+import { openFolder } from './folder';
+import { idsIn, nativeId } from './ids';
+import { exportEngine, exportEngineSync, importEngine, importEngineSync } from './index-file';
+import { checkSearch } from './request';
+import { BatchSearcher } from './search-batch';
 import { searchOne } from './search-one';
-import { emptyState, sizeOf, slotOf, type State, vectorAt } from './state';
 import { tune } from './tune';
 import type {
   Abortable,
+  AddOptions,
   BatchResult,
+  Change,
   Dtype,
   Id,
   IndexStats,
   LoadOptions,
+  Metadata,
   Metric,
+  OpenOptions,
   SearchOptions,
   SearchResult,
   TuneOptions,
@@ -34,31 +40,62 @@ import type {
   Vector,
   Vectors,
   VectorIndexOptions,
+  Where,
+  WithMetadata,
+  WriteResult,
 } from './types';
-import { add, remove } from './write';
+import { readerOf, SHARED_BYTES } from './values';
+import { encodeWhere } from './where';
 
 /** A filter is only ever called with the ids of its own index. */
 function ofAnyId(options: object): SearchOptions {
   return options;
 }
 
-function signalOf(options: Abortable): AbortSignal | undefined {
-  return checkOptions('options', options, ['signal']).signal;
+function signalOf(options: Abortable, ...others: string[]): AbortSignal | undefined {
+  return checkSignal(checkOptions('options', options, [...others, 'signal']).signal);
+}
+
+/** In a change, `undefined` means that there is nothing to do. Alone, it is a mistake. */
+function given<T>(name: string, value: T): T {
+  if (value !== undefined) return value;
+  throw name === 'ids'
+    ? invalid(name, 'a list of ids', value, 'INVALID_ID')
+    : invalid(name, 'a plain object', value);
 }
 
 /**
- * A nearest-neighbour index. It has no capacity to declare and no training step: it reorganises as
- * it grows, and measures how hard it must search to meet `recall`.
+ * A nearest-neighbour index. It has no capacity to declare and no training step: it reorganises in
+ * the background as it grows, and measures how hard it must search to meet `recall`.
  *
- * Calls that return a promise run off the event loop, in the order made. Synchronous reads see the
- * last finished write.
+ * Calls that return a promise run off the event loop, and take effect in the order made.
+ * Synchronous reads see the last finished write.
  */
 export class VectorIndex<I extends Id = number> {
   /** @internal */
   readonly engine: Engine;
+  readonly #batches: BatchSearcher;
+  readonly #saves = new Queue();
 
-  constructor(options: VectorIndexOptions) {
-    this.engine = new Engine(emptyState(resolveConfig(options)));
+  constructor(options: VectorIndexOptions);
+  /** @internal */
+  constructor(engine: Engine);
+  constructor(source: VectorIndexOptions | Engine) {
+    if (source instanceof Engine) {
+      this.engine = source;
+    } else {
+      const config = resolveConfig(source);
+      this.engine = new Engine(native().createIndex(config, config.threads), config.threads);
+    }
+    this.#batches = new BatchSearcher(this.engine);
+  }
+
+  /** Opens an index that lives in a folder, or creates it. Every write is on disk when it is done. */
+  static async open<I extends Id = number>(
+    folder: string,
+    options: OpenOptions = {},
+  ): Promise<VectorIndex<I>> {
+    return new VectorIndex(await openFolder(folder, options));
   }
 
   /** Opens a saved index. The file describes itself. */
@@ -66,14 +103,19 @@ export class VectorIndex<I extends Id = number> {
     path: string,
     options: LoadOptions = {},
   ): Promise<VectorIndex<I>> {
-    const { mmap = false, signal } = checkOptions('options', options, [
-      'mmap',
-      'threads',
-      'signal',
-    ]);
-    const threads = checkThreads(options.threads);
-    const opening = { mmap: checkBoolean('mmap', mmap), signal: checkSignal(signal) };
-    return VectorIndex.#from(await openContainer(path, 'index', opening), threads);
+    const job = {
+      signal: signalOf(options, 'mmap', 'threads'),
+      threads: checkThreads(options.threads),
+    };
+    const container = await openContainer(path, 'index', {
+      ...job,
+      mmap: checkBoolean('mmap', options.mmap ?? false),
+    });
+    try {
+      return new VectorIndex(await importEngine(container, '', container.meta, job));
+    } finally {
+      container.dispose();
+    }
   }
 
   /** Opens the bytes of `toBuffer`, or of a saved file. */
@@ -82,19 +124,9 @@ export class VectorIndex<I extends Id = number> {
     options: Pick<LoadOptions, 'threads'> = {},
   ): VectorIndex<I> {
     const threads = checkThreads(checkOptions('options', options, ['threads']).threads);
-    return VectorIndex.#from(decodeContainer(buffer, 'index'), threads);
-  }
-
-  /** @internal */
-  static fromState<I extends Id>(state: State): VectorIndex<I> {
-    const index = new VectorIndex<I>(state.config);
-    index.engine.commit(state);
-    return index;
-  }
-
-  static #from<I extends Id>(container: Container, threads: number): VectorIndex<I> {
+    const container = decodeContainer(buffer, 'index');
     try {
-      return VectorIndex.fromState(importState(container, '', container.meta, threads));
+      return new VectorIndex(importEngineSync(container, '', container.meta, { threads }));
     } finally {
       container.dispose();
     }
@@ -102,63 +134,81 @@ export class VectorIndex<I extends Id = number> {
 
   /** The number of vectors. */
   get size(): number {
-    return sizeOf(this.engine.state);
+    return native().indexSize(this.engine.source);
   }
 
   /** The length of each vector. */
   get dimensions(): number {
-    return this.engine.state.config.dimensions;
+    return this.engine.config.dimensions;
   }
 
   /** How distances are measured. */
   get metric(): Metric {
-    return this.engine.state.config.metric;
+    return this.engine.config.metric;
   }
 
-  /** The type of the stored values. */
+  /** The type of the caller's values. */
   get dtype(): Dtype {
-    return this.engine.state.config.dtype;
+    return this.engine.config.dtype;
   }
 
   /**
    * Adds all of the vectors or, if one is bad, none, and resolves to their ids. An id that exists is
    * replaced. Default ids continue above the largest ever used.
    */
-  add(vectors: Vectors, ids?: Iterable<I>, options?: Abortable): Promise<I[]>;
+  add(vectors: Vectors, ids?: Iterable<I>, options?: AddOptions): Promise<I[]>;
   /** @internal */
-  add(vectors: RowStage, ids?: Iterable<I>, options?: Abortable): Promise<I[]>;
-  async add(
-    vectors: Vectors | RowStage,
-    ids?: Iterable<I>,
-    options: Abortable = {},
-  ): Promise<Id[]> {
-    return this.engine.write(
-      (state, ...rest) => add(state, vectors, ids, ...rest),
-      signalOf(options),
-    );
+  add(vectors: Draft, ids?: Iterable<I>, options?: AddOptions): Promise<I[]>;
+  async add(vectors: Vectors | Draft, ids?: Iterable<I>, options: AddOptions = {}): Promise<I[]> {
+    const signal = signalOf(options, 'metadata', 'runs');
+    return (
+      await this.#write(
+        { add: { vectors, ids, metadata: options.metadata, runs: options.runs } },
+        signal,
+      )
+    ).ids;
   }
 
   /** `add`, at once. It throws while another write is pending. */
-  addSync(vectors: Vectors, ids?: Iterable<I>): I[];
+  addSync(vectors: Vectors, ids?: Iterable<I>, options?: WithMetadata): I[];
   /** @internal */
-  addSync(vectors: RowStage, ids?: Iterable<I>): I[];
-  addSync(vectors: Vectors | RowStage, ids?: Iterable<I>): Id[] {
-    return this.engine.writeAtOnce((state, ...rest) => add(state, vectors, ids, ...rest));
+  addSync(vectors: Draft, ids?: Iterable<I>, options?: WithMetadata): I[];
+  addSync(vectors: Vectors | Draft, ids?: Iterable<I>, options: WithMetadata = {}): I[] {
+    const { metadata, runs } = checkOptions('options', options, ['metadata', 'runs']);
+    const writing = draftChange(this.engine, { add: { vectors, ids, metadata, runs } });
+    runAtOnce(writing.listIds(this.engine.writeAtOnce(writing)[1]));
+    return writing.ids as I[];
   }
 
   /** Resolves to how many vectors it removed. Ids that are not in the index are ignored. */
   async remove(ids: I | Iterable<I>, options: Abortable = {}): Promise<number> {
-    return this.engine.write((state, ...rest) => remove(state, ids, ...rest), signalOf(options));
+    return (await this.#write({ remove: given('ids', ids) }, signalOf(options))).removed;
   }
 
   /** `remove`, at once. It throws while another write is pending. */
   removeSync(ids: I | Iterable<I>): number {
-    return this.engine.writeAtOnce((state, ...rest) => remove(state, ids, ...rest));
+    return this.engine.writeAtOnce(draftChange(this.engine, { remove: given('ids', ids) }))[0];
+  }
+
+  /** Resolves to how many vectors it removed. A `where` with no condition is refused. */
+  async removeWhere(where: Where, options: Abortable = {}): Promise<number> {
+    return (await this.#write({ removeWhere: given('where', where) }, signalOf(options))).removed;
+  }
+
+  /** Removes and then adds, as one change: no search and no crash sees a part of it. */
+  async write(change: Change<I>, options: Abortable = {}): Promise<WriteResult<I>> {
+    return this.#write(checkChange(change), signalOf(options));
+  }
+
+  /** Replaces the metadata of a vector, and resolves to whether there is one with this id. */
+  async setMetadata(id: I, metadata: object, options: Abortable = {}): Promise<boolean> {
+    const signal = signalOf(options);
+    return (await this.engine.write(draftEdit(this.engine, id, metadata), signal))[0] > 0;
   }
 
   /** The `k` nearest vectors, or as many as match, nearest first. Ties go by insertion order. */
   search(query: Vector, k: number, options: SearchOptions<I> = {}): SearchResult<I> {
-    return searchOne(this.engine.state, query, k, ofAnyId(options)) as SearchResult<I>;
+    return searchOne(this.engine, query, checkSearch(k, ofAnyId(options))) as SearchResult<I>;
   }
 
   /** Searches many queries together, on all threads, which costs far less for each. */
@@ -167,69 +217,102 @@ export class VectorIndex<I extends Id = number> {
     k: number,
     options: SearchOptions<I> = {},
   ): Promise<BatchResult<I>> {
-    return this.engine.read(
-      (state, job) => searchBatch(state, queries, k, ofAnyId(options), job),
-      options?.signal,
-    ) as Promise<BatchResult<I>>;
+    return this.#batches.search(queries, checkSearch(k, ofAnyId(options))) as Promise<
+      BatchResult<I>
+    >;
   }
 
-  /** Times the candidate settings (under `auto`, the types too), and sets the cheapest. */
-  async tune(options: TuneOptions = {}): Promise<TuneResult> {
-    return this.engine.write((state, ...rest) => tune(state, options, ...rest), options?.signal);
-  }
-
-  /** A copy of the vector as it was added, or `undefined`. */
+  /** A copy of the stored vector, or `undefined`. */
   get(id: I): Float32Array | Uint8Array | Int8Array | undefined {
-    const slot = this.#slotOf(id);
-    return slot < 0 ? undefined : vectorAt(this.engine.state, slot);
+    const vector = new ARRAY_TYPES[this.dtype](this.dimensions);
+    return native().readVector(this.engine.source, nativeId(id), vector) ? vector : undefined;
+  }
+
+  /** A copy of a vector's metadata, or `undefined` if it has none. */
+  getMetadata(id: I): Metadata | undefined {
+    return readerOf(
+      native().readMetadata(this.engine.source, nativeId(id), SHARED_BYTES),
+    ).value() as Metadata | undefined;
   }
 
   /** Whether a vector has this id. */
   has(id: I): boolean {
-    return this.#slotOf(id) >= 0;
+    return native().hasId(this.engine.source, nativeId(id));
   }
 
-  /** All ids, in insertion order. A replaced vector counts as inserted anew. */
-  ids(): I[] {
-    const { ids, removed, slots } = this.engine.state;
-    const all: Id[] = [];
-    for (let slot = 0; slot < slots; slot++) if (!removed.has(slot)) all.push(ids.at(slot));
-    return all as I[];
+  /** All ids or those that match, in insertion order. A replaced vector counts as inserted anew. */
+  ids(where?: Where): I[] {
+    return Array.from(
+      idsIn(
+        native().listIds(this.engine.source, where === undefined ? undefined : encodeWhere(where)),
+      ),
+    ) as I[];
+  }
+
+  /** How many vectors match. */
+  count(where?: Where): number {
+    return where === undefined
+      ? this.size
+      : native().countWhere(this.engine.source, encodeWhere(where));
   }
 
   /** The type in use, its settings and its bytes. */
   stats(): IndexStats {
-    const { state } = this.engine;
-    const { dimensions, metric, dtype, recall } = state.config;
-    const { checks, reach } = requestOf(state, 10, {});
+    const { dimensions, metric, dtype, storage, recall } = this.engine.config;
     return {
-      ...state.organization.plan,
-      ...{ dimensions, metric, dtype, size: this.size, removed: state.removed.count, recall },
-      ...(checks === 0 ? { reach } : { checks: checks === MAX_VECTORS ? Infinity : checks }),
-      bytes: native().snapshotBytes(state.snapshot),
-    };
+      ...native().indexStats(this.engine.source),
+      dimensions,
+      metric,
+      dtype,
+      storage,
+      recall,
+    } as IndexStats;
+  }
+
+  /** Times the candidate settings (under `auto`, the types too), and sets the cheapest. */
+  async tune(options: TuneOptions = {}): Promise<TuneResult> {
+    return tune(this.engine, options);
+  }
+
+  /**
+   * Builds the vectors anew as one segment, and frees what removed ones took. Searches and writes go
+   * on meanwhile.
+   */
+  async compact(options: Abortable = {}): Promise<void> {
+    const signal = signalOf(options);
+    await this.engine.read(
+      (_, index) => this.engine.job((job) => native().compact(index, job), signal),
+      signal,
+    );
+  }
+
+  /** For a reader of a folder: resolves once it has every write that the writer has finished. */
+  async refresh(options: Abortable = {}): Promise<void> {
+    await this.engine.exclusively((index, job) => native().refresh(index, job), signalOf(options));
   }
 
   /** Writes one file, atomically: after a crash, the path holds the old file or the new one. */
   async save(path: string, options: Abortable = {}): Promise<void> {
     checkPath('path', path);
     const signal = signalOf(options);
-    await this.engine.read(function* (state) {
-      const contents = yield* exportState(state, '');
-      const saving = saveContainer(path, 'index', contents, signal);
-      // With a result, a late abort cannot report as failed a file that was saved.
-      yield* wait(saving.then(() => true).finally(() => releaseContents(contents)));
-    }, signal);
+    const exporting = exportEngine(this.engine, '', signal);
+    // It is awaited after the earlier saves, so that the last one called is the last one written.
+    exporting.catch(() => undefined);
+    await this.#saves.run(
+      async () => saveContainer(path, 'index', await exporting, signal),
+      signal,
+    );
   }
 
   /** The bytes that `save` would write. */
   toBuffer(): Buffer {
-    const contents = runAtOnce(exportState(this.engine.state, ''));
-    try {
-      return encodeContainer('index', contents);
-    } finally {
-      releaseContents(contents);
-    }
+    return encodeContainer('index', exportEngineSync(this.engine, ''));
+  }
+
+  /** Finishes the calls already made, takes what was removed out of the folder, and lets go of it. */
+  async close(): Promise<void> {
+    await this.engine.close();
+    await this.#saves.run(() => undefined);
   }
 
   /** Frees the native memory, once the calls already made have finished. Later calls throw. */
@@ -242,9 +325,15 @@ export class VectorIndex<I extends Id = number> {
     this.dispose();
   }
 
-  #slotOf(id: unknown): number {
-    const { state } = this.engine;
-    if (!isId(id)) throw invalidId('id', id);
-    return slotOf(state, id);
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  async #write(change: InnerChange, signal?: AbortSignal): Promise<WriteResult<I>> {
+    const writing = draftChange(this.engine, change);
+    const [removed, firstId] = await this.engine.write(writing, signal);
+    await runInTurns(writing.listIds(firstId));
+    return { removed, ids: writing.ids as I[] };
   }
 }

@@ -1,6 +1,6 @@
 import { NbnnError } from '../core/errors';
-import { native, type Region } from '../native';
-import { damaged } from './format';
+import { native, type Sections } from '../native';
+import { damaged } from './header';
 
 interface ArrayType<T> {
   new (length: number): T;
@@ -9,43 +9,37 @@ interface ArrayType<T> {
 
 /** An opened file. Its checksums are right, but `meta` and the sections may hold anything. */
 export class Container {
-  readonly #sections = new Map<string, Region>();
+  readonly #names: Set<string>;
 
   constructor(
     /** The path, for messages. */
     readonly source: string,
+    readonly version: number,
     readonly meta: unknown,
-  ) {}
-
-  /** Takes ownership of `region`. */
-  attach(name: string, region: Region): void {
-    this.#sections.set(name, region);
+    names: string[],
+    /** Valid until `dispose`. Native objects that are made from them keep them alive. */
+    readonly sections: Sections,
+  ) {
+    this.#names = new Set(names);
   }
 
   names(): string[] {
-    return [...this.#sections.keys()];
+    return [...this.#names];
   }
 
   has(name: string): boolean {
-    return this.#sections.has(name);
-  }
-
-  /** A section in place, valid until `dispose`. Native objects made from it keep it alive. */
-  region(name: string): Region {
-    const region = this.#sections.get(name);
-    if (region === undefined) throw this.damaged(`it has no section "${name}"`);
-    return region;
+    return this.#names.has(name);
   }
 
   /** A copy of a section, which must have `length` values if that is given. */
   array<T extends ArrayBufferView>(name: string, type: ArrayType<T>, length?: number): T {
-    const region = this.region(name);
-    const found = native().regionLength(region) / type.BYTES_PER_ELEMENT;
+    if (!this.has(name)) throw this.damaged(`it has no section "${name}"`);
+    const found = native().lengthOfSection(this.sections, name) / type.BYTES_PER_ELEMENT;
     if (!Number.isInteger(found) || found !== (length ?? found)) {
       throw this.damaged(`section "${name}" has the wrong length`);
     }
     const values = new type(found);
-    native().readRegion(region, 0, values);
+    native().copyFromSection(this.sections, name, 0, values);
     return values;
   }
 
@@ -53,21 +47,26 @@ export class Container {
     return damaged(this.source, reason, cause);
   }
 
-  /** Runs the checks of `read` on stored values: what they refuse is damage, not a wrong call. */
+  /** What a check of stored values refuses is damage, and not a wrong call. */
+  blame(error: unknown): unknown {
+    const isRefusal =
+      error instanceof NbnnError &&
+      (error.code.startsWith('INVALID_') || error.code === 'DAMAGED_FILE') &&
+      !error.message.startsWith(this.source);
+    return isRefusal ? this.damaged(error.message, error) : error;
+  }
+
+  /** Runs the checks of `read` on stored values. */
   interpret<T>(read: () => T): T {
     try {
       return read();
     } catch (error) {
-      const isRefusal =
-        error instanceof NbnnError &&
-        (error.code.startsWith('INVALID_') || error.code === 'DAMAGED_FILE') &&
-        !error.message.startsWith(this.source);
-      throw isRefusal ? this.damaged(error.message, error) : error;
+      throw this.blame(error);
     }
   }
 
+  /** Unmaps the file or frees its bytes now, as far as nothing was made from them. */
   dispose(): void {
-    for (const region of this.#sections.values()) native().release(region);
-    this.#sections.clear();
+    native().release(this.sections);
   }
 }

@@ -1,23 +1,14 @@
 import { constants } from 'node:buffer';
 import { NbnnError } from '../core/errors';
+import { inSequence, type Loop, loopOver, runAtOnce, runInTurns } from '../core/turns';
 import { checkPath } from '../core/validate';
-import { native, type Region } from '../native';
-import { writeAtomically, writeAtomicallySync } from './atomic-file';
-import {
-  CHECKSUM_BYTES,
-  CHUNK_BYTES,
-  encodePreamble,
-  fileBytes,
-  type FileKind,
-  type Header,
-  MAX_HEADER_BYTES,
-  padToPage,
-  PAGE_BYTES,
-  PREAMBLE_BYTES,
-} from './format';
+import { native, type NativeSection, runJob } from '../native';
+import { type FileKind, type Header, padToPage } from './header';
 
-/** A list of pieces is written as one section. Joining them first would stall the event loop. */
-export type Section = ArrayBufferView | Region | Uint8Array[];
+const BYTES_PER_STEP = 2 ** 20;
+
+/** A list of pieces is written as one section. A native one can be written only once. */
+export type Section = ArrayBufferView | NativeSection | Uint8Array[];
 
 /** What a file holds: JSON metadata, and named arrays. */
 export interface Contents {
@@ -25,80 +16,38 @@ export interface Contents {
   sections: Record<string, Section>;
 }
 
-interface Layout {
-  pages: number;
-  /** The preamble with the header, then each section. Each starts on a page. */
-  parts: Section[];
-}
-
-type Piece = ArrayBufferView | Region;
-
-function piecesOf(section: Section): Piece[] {
-  return Array.isArray(section) ? section : [section];
-}
-
-function lengthOf(section: Section): number {
-  if (Array.isArray(section)) return section.reduce((total, piece) => total + piece.length, 0);
-  return ArrayBuffer.isView(section) ? section.byteLength : native().regionLength(section);
-}
-
-/** Returns a function that fills its argument with the section's next bytes. */
-function readerOf(section: Section): (target: Uint8Array) => void {
-  const pieces = piecesOf(section);
-  let [index, offset] = [0, 0];
-  return (target) => {
-    for (let filled = 0; filled < target.length;) {
-      const piece = pieces[index];
-      const part = target.subarray(filled, filled + lengthOf(piece) - offset);
-      if (ArrayBuffer.isView(piece)) {
-        part.set(new Uint8Array(piece.buffer, piece.byteOffset + offset, part.length));
-      } else {
-        native().readRegion(piece, offset, part);
-      }
-      filled += part.length;
-      offset += part.length;
-      if (offset === lengthOf(piece)) [index, offset] = [index + 1, 0];
+/** The sections in native memory, once `copy` has run. */
+function stage(sections: Section[]): { staged: NativeSection[]; copy: Loop } {
+  const copies: (() => Loop)[] = [];
+  const staged = sections.map((section) => {
+    if (!Array.isArray(section) && !ArrayBuffer.isView(section)) return section;
+    const target = native().createSection();
+    for (const { buffer, byteOffset, byteLength } of Array.isArray(section) ? section : [section]) {
+      copies.push(() =>
+        loopOver(byteLength, BYTES_PER_STEP, (first, end) =>
+          native().extendSection(target, new Uint8Array(buffer, byteOffset + first, end - first)),
+        ),
+      );
     }
-  };
+    return target;
+  });
+  return { staged, copy: inSequence(copies) };
 }
 
-function layOut(kind: FileKind, { meta, sections }: Contents): Layout {
-  const header: Header = { kind, meta, sections: [] };
+function headerOf(kind: FileKind, { meta, sections }: Contents, staged: NativeSection[]): string {
   let offset = 0;
-  for (const [name, section] of Object.entries(sections)) {
-    header.sections.push({ name, offset, bytes: lengthOf(section) });
-    offset += padToPage(lengthOf(section));
-  }
-  const text = Buffer.from(JSON.stringify(header));
-  if (text.length > MAX_HEADER_BYTES) {
-    throw new NbnnError(
-      'LIMIT_EXCEEDED',
-      `The header has ${text.length} bytes; the limit is 256 MiB`,
-    );
-  }
-  const pages = (padToPage(PREAMBLE_BYTES + text.length) + offset) / PAGE_BYTES;
-  const head = Buffer.concat([encodePreamble({ headerBytes: text.length, pages }), text]);
-  return { pages, parts: [head, ...Object.values(sections)] };
+  const entries = Object.keys(sections).map((name, i) => {
+    const entry = { name, offset, bytes: native().sectionLength(staged[i]) };
+    offset += padToPage(entry.bytes);
+    return entry;
+  });
+  return JSON.stringify({ kind, meta, sections: entries } satisfies Header);
 }
 
-/** Each chunk is overwritten by the next. */
-function* chunksOf({ pages, parts }: Layout): Generator<Uint8Array> {
-  const checksums = new Uint8Array(pages * CHECKSUM_BYTES);
-  const scratch = new Uint8Array(Math.min(CHUNK_BYTES, pages * PAGE_BYTES));
-  let page = 0;
-  for (const part of parts) {
-    const length = lengthOf(part);
-    const read = readerOf(part);
-    for (let offset = 0; offset < length; offset += CHUNK_BYTES) {
-      const filled = Math.min(CHUNK_BYTES, length - offset);
-      const chunk = scratch.subarray(0, padToPage(filled)).fill(0, filled);
-      read(chunk.subarray(0, filled));
-      checksums.set(native().checksumPages(chunk, page), page * CHECKSUM_BYTES);
-      page += chunk.length / PAGE_BYTES;
-      yield chunk;
-    }
-  }
-  yield checksums;
+function stageAtOnce(kind: FileKind, contents: Contents): [string, NativeSection[]] {
+  const { staged, copy } = stage(Object.values(contents.sections));
+  runAtOnce(copy);
+  return [headerOf(kind, contents, staged), staged];
 }
 
 /** Writes a file atomically, and syncs it. */
@@ -108,32 +57,33 @@ export async function saveContainer(
   contents: Contents,
   signal?: AbortSignal,
 ): Promise<void> {
-  await writeAtomically(checkPath('path', path), chunksOf(layOut(kind, contents)), signal);
+  checkPath('path', path);
+  const { staged, copy } = stage(Object.values(contents.sections));
+  await runInTurns(copy, signal);
+  await runJob({ signal }, (job) =>
+    native().saveFile(path, headerOf(kind, contents, staged), staged, job),
+  );
 }
 
 export function saveContainerSync(path: string, kind: FileKind, contents: Contents): void {
-  writeAtomicallySync(checkPath('path', path), chunksOf(layOut(kind, contents)));
+  native().saveFile(checkPath('path', path), ...stageAtOnce(kind, contents), { threads: 1 });
 }
 
 /** The same bytes as the file. */
 export function encodeContainer(kind: FileKind, contents: Contents): Buffer {
-  const layout = layOut(kind, contents);
-  const size = fileBytes(layout.pages);
-  if (size > constants.MAX_LENGTH) {
+  return native().encodeFile(...stageAtOnce(kind, contents), (size) => {
+    if (size <= constants.MAX_LENGTH) return Buffer.allocUnsafe(size);
     throw new NbnnError('LIMIT_EXCEEDED', `${size} bytes do not fit a Buffer: save a file instead`);
-  }
-  const buffer = Buffer.allocUnsafe(size);
-  let offset = 0;
-  for (const chunk of chunksOf(layout)) {
-    buffer.set(chunk, offset);
-    offset += chunk.length;
-  }
-  return buffer;
+  });
 }
 
-/** Frees the native sections of contents that have been written. */
-export function releaseContents({ sections }: Contents): void {
-  for (const piece of Object.values(sections).flatMap(piecesOf)) {
-    if (!ArrayBuffer.isView(piece)) native().release(piece);
-  }
+/** Replaces any file so that a crash at any moment leaves the old one or the new one. */
+export async function writeAtomically(
+  path: string,
+  chunks: Uint8Array[],
+  signal?: AbortSignal,
+): Promise<void> {
+  const { staged, copy } = stage([chunks]);
+  await runInTurns(copy, signal);
+  await runJob({ signal }, (job) => native().replaceFile(checkPath('path', path), staged[0], job));
 }

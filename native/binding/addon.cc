@@ -7,7 +7,10 @@ Napi::Object initialize(Napi::Env /*env*/, Napi::Object exports) {
   registerSupport(exports);
   registerKernels(exports);
   registerStorage(exports);
+  registerDrafts(exports);
+  registerIndex(exports);
   registerSearch(exports);
+  registerClustering(exports);
   registerFeatures(exports);
   registerLearn(exports);
   return exports;

@@ -1,4 +1,5 @@
-#include "binding/snapshot.h"
+#include "binding/drafts.h"
+#include "codec/quantizer.h"
 #include "learn/kmeans.h"
 #include "learn/pca.h"
 
@@ -7,14 +8,15 @@ namespace {
 
 Napi::Value clusterRows(Call call) {
   return runAsync(
-      call[5],
-      [space = unwrap<Snapshot>(call[0])->space(), rows = unwrap<Matrix>(call[1]),
-       clusters = toSize(call[2]), iterations = toSize(call[3]),
-       seed = toSize(call[4])](const Job& job) {
-        require(rows->stride() == space.rowBytes(), "the rows are of another index");
-        Quantizer quantizer = Quantizer::train(space, *rows, seed);
-        Clustering found =
-            kmeans(space, quantizer.encode(*rows, job), clusters, iterations, seed, job);
+      call[4],
+      [draft = take<Draft>(call[0]), clusters = toSize(call[1]), iterations = toSize(call[2]),
+       seed = toSize(call[3])](const Job& job) {
+        const Space& space = draft->space;
+        const RowStore rows(space, draft->finishedRows());
+        require(rows.count() > 0, "nothing to cluster");
+        Quantizer quantizer(rows, seed, true, job);
+        Clustering found = kmeans(quantizer.codeSpace(), quantizer.encode(rows, 0, job), clusters,
+                                  iterations, seed, job);
         for (size_t start = 0; start < found.means.size(); start += space.dimensions) {
           quantizer.decode(&found.means[start]);
         }

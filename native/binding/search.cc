@@ -1,71 +1,203 @@
-#include "index/search.h"
+// All that reads an index. Ids and metadata go back as lib/search/values.ts reads them.
+#include "collection/search.h"
 
-#include "binding/snapshot.h"
+#include "binding/drafts.h"
+#include "binding/index.h"
 
 namespace nbnn::binding {
 namespace {
 
-size_t toChecks(Napi::Value value) {
-  return toDouble(value) >= kMaxSlots ? Effort::kEverything : toSize(value);
-}
-
 // A synchronous search takes these as arguments, since reading a property costs as much as
 // measuring fifty distances.
-SearchRequest requestAt(Call call, size_t first) {
-  return {toSize(call[first]),
+Request requestAt(Call call, size_t first) {
+  const double checks = toDouble(call[first + 2]);
+  return {static_cast<size_t>(std::min<double>(toDouble(call[first]), kMaxSlots)),
           toDouble(call[first + 1]),
-          toChecks(call[first + 2]),
-          toDouble(call[first + 3]),
-          SlotMask(viewOf<uint8_t>(call[first + 4])),
-          toSize(call[first + 5])};
+          checks >= kMaxSlots ? Effort::kEverything : static_cast<size_t>(checks),
+          toDouble(call[first + 3])};
 }
 
-template <typename T>
-Napi::Value joined(Napi::Env env, const std::vector<Neighbours>& parts,
-                   std::vector<T> Neighbours::*member) {
-  size_t length = 0;
-  for (const Neighbours& part : parts) length += (part.*member).size();
-  const Napi::Value array = newArray(env, kArrayType<T>, length);
-  T* target = viewOf<T>(array).data();
-  for (const Neighbours& part : parts) target = std::ranges::copy(part.*member, target).out;
-  return array;
+std::shared_ptr<const Where> whereOf(Napi::Value value) {
+  return value.IsUndefined() ? nullptr : std::make_shared<Where>(viewOf<uint8_t>(value));
 }
 
+// The draft, if there is one, lists ids or positions.
+Filter filterAt(Call call, size_t first) {
+  Filter filter{whereOf(call[first]), {}, {}};
+  if (call[first + 1].IsUndefined()) return filter;
+  const std::shared_ptr<Draft> draft = take<Draft>(call[first + 1]);
+  filter.ids = std::move(draft->change.lists[Change::kIds]);
+  filter.positions = std::move(draft->positions);
+  return filter;
+}
+
+Value metadataAt(const State& state, Place place) {
+  const std::string_view document = (*state.segments[place.segment].metadata)[place.slot];
+  return document == kNoDocument ? Value{} : documentOf(document);
+}
+
+Id idAt(const State& state, size_t position) {
+  const Place place = state.placeOf(position);
+  return (*state.segments[place.segment].ids)[place.slot];
+}
+
+// The look-ups come first, so that their cache misses overlap.
+template <typename ValueAt>
+void appendEach(ByteVector& target, std::span<const uint32_t> positions, ValueAt valueAt) {
+  constexpr size_t kTogether = 16;
+  Value values[kTogether];
+  for (size_t first = 0; first < positions.size(); first += kTogether) {
+    const size_t count = std::min(kTogether, positions.size() - first);
+    for (size_t i = 0; i < count; ++i)
+      __builtin_prefetch((values[i] = valueAt(positions[first + i])).body.data());
+    for (size_t i = 0; i < count; ++i) appendValue(target, values[i]);
+  }
+}
+
+void appendIds(ByteVector& target, const State& state, std::span<const uint32_t> positions) {
+  if (state.hasTextIds())
+    return appendEach(target, positions, [&](uint32_t position) { return idAt(state, position); });
+  const size_t start = target.size();
+  target.resize(start + positions.size() * sizeof(double));
+  for (size_t i = 0; i < positions.size(); ++i) {
+    const double id = idAt(state, positions[i]).number;
+    std::memcpy(&target[start + i * sizeof id], &id, sizeof id);
+  }
+}
+
+void appendMetadata(ByteVector& target, const State& state, std::span<const uint32_t> positions) {
+  appendEach(target, positions,
+             [&](uint32_t position) { return metadataAt(state, state.placeOf(position)); });
+}
+
+// Small results go into `shared`, since a new typed array costs as much as a fifth of a search.
+Napi::Value deliver(const ByteVector& bytes, Napi::Value shared) {
+  const std::span<uint8_t> target = viewOf<uint8_t>(shared);
+  if (bytes.size() > target.size()) return toArray(shared.Env(), bytes);
+  std::ranges::copy(bytes, target.begin());
+  return shared;
+}
+
+// Its count, whether ids are text, and the work; then distances, ids and perhaps metadata.
 Napi::Value searchOne(Call call) {
-  const std::shared_ptr<Snapshot> snapshot = unwrap<Snapshot>(call[0]);
-  Matrix query(1, snapshot->space().rowBytes());
-  if (writeValues(snapshot->space(), call[1], query, 0)) {
-    return Napi::Number::New(call.Env(), -1);
+  const StatePtr state = stateOf(call[0]);
+  const Filter filter = filterAt(call, 7);
+  Matrix query(1, state->config.space().rowBytes());
+  if (writeValues(state->config.space(), call[1], query, 0)) return {};
+  const Neighbours found = search(*state, query, requestAt(call, 3), filter, {});
+  ByteVector bytes;
+  bytes.reserve(64 + 48 * found.slots.size());
+  for (const size_t number : {found.slots.size(), size_t{state->hasTextIds()}, found.work.examined,
+                              found.work.reranked, found.work.scans}) {
+    appendPlain(bytes, static_cast<double>(number));
   }
-  const Neighbours found = std::move(search(*snapshot, query, requestAt(call, 3), {})[0]);
-  const std::span<double> pairs = viewOf<double>(call[2]);
-  for (size_t i = 0; i < found.slots.size() && 2 * i + 1 < pairs.size(); ++i) {
-    pairs[2 * i] = found.slots[i];
-    pairs[2 * i + 1] = found.distances[i];
-  }
-  return Napi::Number::New(call.Env(), static_cast<double>(found.slots.size()));
+  appendBytes(bytes, {reinterpret_cast<const uint8_t*>(found.distances.data()),
+                      found.distances.size() * sizeof(double)});
+  appendIds(bytes, *state, found.slots);
+  if (call[9].ToBoolean()) appendMetadata(bytes, *state, found.slots);
+  return deliver(bytes, call[2]);
 }
 
+// The results stay in native memory, for JavaScript to copy a piece at a time.
 Napi::Value searchMany(Call call) {
-  SearchRequest request = requestAt(call, 2);
-  request.withoutHidden = call[8].ToBoolean();
+  const auto drafts = call[1].As<Napi::Array>();
+  std::vector<Matrix> batches;
+  for (uint32_t i = 0; i < drafts.Length(); ++i)
+    batches.push_back(take<Draft>(drafts[i])->finishedRows());
   return runAsync(
       call[9],
-      [snapshot = unwrap<Snapshot>(call[0]), queries = unwrap<Matrix>(call[1]), request,
-       hidden = copyOf<uint8_t>(call[6])](const Job& job) mutable {
-        request.hidden = SlotMask(hidden);
-        return search(*snapshot, *queries, request, job);
+      [state = stateOf(call[0]), batches, request = requestAt(call, 2),
+       filter = std::make_shared<Filter>(filterAt(call, 6)),
+       withMetadata = call[8].ToBoolean().Value()](const Job& job) {
+        Matrix queries(0, state->config.space().rowBytes());
+        for (const Matrix& batch : batches) queries = queries.followedBy(batch);
+        Neighbours found = search(*state, queries, request, *filter, job);
+        std::vector<uint32_t> offsets(found.counts.size() + 1);
+        std::partial_sum(found.counts.begin(), found.counts.end(), offsets.begin() + 1);
+        ByteVector ids, metadata;
+        appendIds(ids, *state, found.slots);
+        if (withMetadata) appendMetadata(metadata, *state, found.slots);
+        Sections results;
+        results.put("offsets", adopted(std::move(offsets)));
+        results.put("distances", adopted(std::move(found.distances)));
+        results.put(state->hasTextIds() ? "texts" : "numbers", adopted(std::move(ids)));
+        results.put("metadata", adopted(std::move(metadata)));
+        results.put("work", adopted(std::vector<double>{static_cast<double>(found.work.examined),
+                                                        static_cast<double>(found.work.reranked),
+                                                        static_cast<double>(found.work.scans)}));
+        return results;
       },
-      [](Napi::Env env, const std::vector<Neighbours>& parts) {
-        double examined = 0;
-        for (const Neighbours& part : parts) examined += static_cast<double>(part.examined);
-        Napi::Object result = Napi::Object::New(env);
-        result["slots"] = joined(env, parts, &Neighbours::slots);
-        result["distances"] = joined(env, parts, &Neighbours::distances);
-        result["counts"] = joined(env, parts, &Neighbours::counts);
-        result["examined"] = examined;
-        return result;
-      });
+      wrap<Sections>);
+}
+
+std::optional<Place> findAt(Call call, const State& state) {
+  if (call[1].IsNumber()) return state.find({Tag::kNumber, toDouble(call[1]), {}});
+  ByteReader reader(viewOf<uint8_t>(call[1]));
+  return state.find(readValue(reader));
+}
+
+Napi::Value hasId(Call call) {
+  return Napi::Boolean::New(call.Env(), findAt(call, *stateOf(call[0])).has_value());
+}
+
+Napi::Value readVector(Call call) {
+  const StatePtr state = stateOf(call[0]);
+  const Space space = state->config.space();
+  const std::optional<Place> place = findAt(call, *state);
+  const std::span<uint8_t> target = viewOfAny(call[2]).bytes;
+  require(target.size() == space.dimensions * valueBytes(space.type),
+          "the array has the wrong length");
+  if (place)
+    readRow(space, state->segments[place->segment].vectors->read({&place->slot, 1}, {})[0],
+            target.data());
+  return Napi::Boolean::New(call.Env(), place.has_value());
+}
+
+Napi::Value readMetadata(Call call) {
+  const StatePtr state = stateOf(call[0]);
+  const std::optional<Place> place = findAt(call, *state);
+  ByteVector bytes;
+  appendValue(bytes, place ? metadataAt(*state, *place) : Value{});
+  return deliver(bytes, call[2]);
+}
+
+Napi::Value countWhere(Call call) {
+  return toNumber(call.Env(), countMatching(*stateOf(call[0]), *whereOf(call[1])));
+}
+
+Napi::Value describeIds(Napi::Env env, const State& state, const std::vector<uint32_t>& positions) {
+  ByteVector bytes;
+  appendIds(bytes, state, positions);
+  Napi::Object result = Napi::Object::New(env);
+  result["positions"] = toArray(env, positions);
+  result["areTexts"] = state.hasTextIds();
+  result["ids"] = toArray(env, bytes);
+  return result;
+}
+
+Napi::Value listIds(Call call) {
+  const StatePtr state = stateOf(call[0]);
+  return describeIds(call.Env(), *state, livePositions(*state, whereOf(call[1]).get()));
+}
+
+Napi::Value listIdsBetween(Call call) {
+  const StatePtr state = stateOf(call[0]);
+  std::vector<uint32_t> positions;
+  const size_t first = toSize(call[1]), end = toSize(call[2]),
+               stride = std::max<size_t>(1, toSize(call[3]));
+  size_t position = first, start = 0;
+  for (const Segment& segment : state->segments) {
+    for (const size_t last = std::min(end, start + segment.size()); position < last;
+         position += stride) {
+      if (!segment.isRemoved(position - start)) positions.push_back(position);
+    }
+    start += segment.size();
+  }
+  return describeIds(call.Env(), *state, positions);
+}
+
+Napi::Value countPositions(Call call) {
+  return toNumber(call.Env(), stateOf(call[0])->positions());
 }
 
 }  // namespace
@@ -73,8 +205,13 @@ Napi::Value searchMany(Call call) {
 void registerSearch(Napi::Object exports) {
   define(exports, "searchOne", searchOne);
   define(exports, "searchMany", searchMany);
-  registerSnapshot(exports);
-  registerClustering(exports);
+  define(exports, "hasId", hasId);
+  define(exports, "readVector", readVector);
+  define(exports, "readMetadata", readMetadata);
+  define(exports, "countWhere", countWhere);
+  define(exports, "listIds", listIds);
+  define(exports, "listIdsBetween", listIdsBetween);
+  define(exports, "countPositions", countPositions);
 }
 
 }  // namespace nbnn::binding

@@ -1,119 +1,61 @@
-// The functions of search.cc, snapshot.cc and clustering.cc.
+// The functions of search.cc and clustering.cc. Bytes hold values as lib/search/values.ts has them,
+// but for numeric ids, which are plain doubles.
+import type { NativeDraft, NativeIndex, Snapshot } from './index';
 import type { Values } from './kernels';
-import type { Region } from './storage';
-import type { Handle, NativeJob } from './support';
+import type { Sections } from './storage';
+import type { AsyncJob } from './support';
 
-/** All the vectors of an index at one moment. It never changes. */
-export type Snapshot = Handle<'snapshot'>;
+export type Source = NativeIndex | Snapshot;
 
-/** Checked vectors, in the form that one kind of index stores. */
-export type Rows = Handle<'rows'>;
+/** With `checks` at 0 and `reach` at −1, the index chooses the effort. */
+export type Request = [k: number, radius: number, checks: number, reach: number];
 
-export interface NativeSpace {
-  dimensions: number;
-  metric: string;
-  dtype: string;
+/** An encoded `where`, and a draft that lists the ids or positions that may be returned. */
+export type NativeFilter = [where: Uint8Array | undefined, listed: NativeDraft | undefined];
+
+/** A position counts the vectors of one snapshot, removed ones too. */
+export interface ListedIds {
+  positions: Uint32Array;
+  areTexts: boolean;
+  ids: Uint8Array;
 }
 
-export interface NativePlan {
-  type: string;
-  seed: number;
-  lists?: number;
-  trees?: number;
-  leafSize?: number;
-  degree?: number;
-  spill?: number;
-}
-
-export interface BadValue {
-  position: number;
-  isZeroVector: boolean;
-}
-
-export interface Neighbours {
-  slots: Uint32Array;
-  distances: Float64Array;
-  /** How many results each query has. */
-  counts: Uint32Array;
-  examined: number;
-}
-
-/** `checks` is 0 for an adaptive search. `hidden` has a bit for each slot, or is shorter. */
-export type Request = [
-  k: number,
-  radius: number,
-  checks: number,
-  reach: number,
-  hidden: Uint8Array,
-  visible: number,
-];
-
-type Outcome<T> = T | Promise<T>;
-
+/** Where a function takes `shared`, it returns that if the result fits, and else a new array. */
 export interface SearchBinding {
-  createSnapshot(space: NativeSpace): Snapshot;
-  /** Another handle of the same snapshot. */
-  retainSnapshot(snapshot: Snapshot): Snapshot;
-  /** Points `target` at `source`'s snapshot, and reports its size to the garbage collector. */
-  assignSnapshot(target: Snapshot, source: Snapshot): void;
-  snapshotBytes(snapshot: Snapshot): number;
-  snapshotSize(snapshot: Snapshot): number;
-  saveSnapshot(snapshot: Snapshot): Record<string, Region>;
-  loadSnapshot(
-    space: NativeSpace,
-    type: string,
-    organized: number,
-    sections: Record<string, Region>,
-  ): Snapshot;
-
-  createRows(like: Snapshot, count: number): Rows;
-  writeRows(
-    like: Snapshot,
-    rows: Rows,
-    first: number,
-    values: Values | Float64Array,
-  ): BadValue | undefined;
-  truncateRows(rows: Rows, count: number): void;
-  /** `slots` ascend. */
-  readRows(snapshot: Snapshot, slots: Uint32Array, job: NativeJob): Outcome<Rows>;
-  readVector(snapshot: Snapshot, slot: number, target: Values): void;
-
-  appendRows(snapshot: Snapshot, rows: Rows, job: NativeJob): Outcome<Snapshot>;
-  mergeRows(snapshot: Snapshot, rows: Rows, job: NativeJob): Outcome<Snapshot>;
-  rebuild(
-    snapshot: Snapshot,
-    rows: Rows,
-    removed: Uint8Array,
-    plan: NativePlan,
-    job: NativeJob,
-  ): Outcome<Snapshot>;
-
-  /** Writes slot and distance pairs, as many as fit. Returns their number, or −1 for a bad query. */
+  /** `undefined` for a bad query. */
   searchOne(
-    snapshot: Snapshot,
+    source: Source,
     query: Values | Float64Array,
-    pairs: Float64Array,
-    ...request: Request
-  ): number;
+    shared: Uint8Array,
+    ...rest: [...Request, ...NativeFilter, withMetadata: boolean]
+  ): Uint8Array | undefined;
+  /** `offsets`, `distances`, `numbers` or `texts`, `metadata` and `work`, over all the batches. */
   searchMany(
-    snapshot: Snapshot,
-    queries: Rows,
-    ...rest: [...Request, withoutHidden: boolean, job: NativeJob]
-  ): Outcome<Neighbours>;
+    source: Source,
+    batches: NativeDraft[],
+    ...rest: [...Request, ...NativeFilter, withMetadata: boolean, job: AsyncJob]
+  ): Promise<Sections>;
+
+  hasId(source: Source, id: number | Uint8Array): boolean;
+  readVector(source: Source, id: number | Uint8Array, target: Values): boolean;
+  readMetadata(source: Source, id: number | Uint8Array, shared: Uint8Array): Uint8Array;
+  countWhere(source: Source, where: Uint8Array): number;
+  listIds(source: Source, where: Uint8Array | undefined): ListedIds;
+  listIdsBetween(snapshot: Snapshot, first: number, end: number, stride: number): ListedIds;
+  countPositions(snapshot: Snapshot): number;
 
   kmeans(
-    like: Snapshot,
-    rows: Rows,
+    rows: NativeDraft,
     clusters: number,
     iterations: number,
     seed: number,
-    job: NativeJob,
-  ): Outcome<{ centroids: Float32Array; assignments: Uint32Array }>;
+    job: AsyncJob,
+  ): Promise<{ centroids: Float32Array; assignments: Uint32Array }>;
   principalAxes(
     rows: Float32Array,
     dimensions: number,
     count: number,
     seed: number,
-    job: NativeJob,
-  ): Outcome<{ mean: Float32Array; axes: Float32Array; variances: Float32Array }>;
+    job: AsyncJob,
+  ): Promise<{ mean: Float32Array; axes: Float32Array; variances: Float32Array }>;
 }

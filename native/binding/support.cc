@@ -6,90 +6,27 @@
 #include <new>
 #include <string>
 
-#include "core/long_slices.h"
-
 namespace nbnn::binding {
 namespace {
 
-using CancelFlag = std::atomic<bool>;
+// What the addon keeps for one JavaScript thread.
+struct Instance {
+  explicit Instance(Napi::Env env) : jobs(env) {}
 
-Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& failure) {
-  const char* code = "INTERNAL";
-  std::string message;
-  try {
-    std::rethrow_exception(failure);
-  } catch (const Napi::Error& error) {
-    return error;
-  } catch (const Error& error) {
-    code = error.code();
-    message = error.what();
-  } catch (const std::bad_alloc&) {
-    code = "OUT_OF_MEMORY";
-    message = "There is not enough memory for this call";
-  } catch (const std::exception& error) {
-    message = error.what();
-  }
-  const auto* errorClass = env.GetInstanceData<Napi::FunctionReference>();
-  if (errorClass == nullptr) return Napi::Error::New(env, message);
-  return {env, errorClass->New({Napi::String::New(env, code), Napi::String::New(env, message)})};
-}
-
-class PromiseWorker : public Napi::AsyncWorker {
- public:
-  PromiseWorker(Napi::Env env, std::function<Finish()> work)
-      : AsyncWorker(env, "nbnn"), deferred_(env), work_(std::move(work)) {}
-
-  Napi::Promise promise() const { return deferred_.Promise(); }
-
- private:
-  void Execute() override {
-    const LongSlices longSlices;
-    try {
-      finish_ = work_();
-    } catch (...) {
-      failure_ = std::current_exception();
-    }
-    work_ = nullptr;  // Large inputs are freed here, and not on the event loop.
-  }
-
-  void OnOK() override {
-    try {
-      settle();
-    } catch (const Napi::Error&) {
-      // The worker thread that waited for this is being terminated.
-    }
-  }
-
-  void settle() {
-    try {
-      if (failure_) std::rethrow_exception(failure_);
-      deferred_.Resolve(finish_(Env()));
-    } catch (...) {
-      deferred_.Reject(toJavaScript(Env(), std::current_exception()).Value());
-    }
-  }
-
-  Napi::Promise::Deferred deferred_;
-  std::function<Finish()> work_;
-  Finish finish_;
-  std::exception_ptr failure_;
+  Napi::FunctionReference makeError;
+  std::shared_ptr<Handles> handles = std::make_shared<Handles>();
+  Jobs jobs;
 };
 
-Handle& anyHandleOf(Napi::Value value) {
-  require(value.IsExternal(), "expected a native handle");
-  return *value.As<Napi::External<Handle>>().Data();
-}
+Instance& instanceOf(Napi::Env env) { return *env.GetInstanceData<Instance>(); }
 
-Napi::Value setErrorClass(Call call) {
-  call.Env().SetInstanceData(
-      new Napi::FunctionReference(Napi::Persistent(call[0].As<Napi::Function>())));
+Napi::Value setErrorMaker(Call call) {
+  instanceOf(call.Env()).makeError = Napi::Persistent(call[0].As<Napi::Function>());
   return {};
 }
 
 Napi::Value release(Call call) {
-  Handle& handle = anyHandleOf(call[0]);
-  handle.object = nullptr;
-  reportBytes(call.Env(), handle, 0);
+  Handles::release(call[0]);
   return {};
 }
 
@@ -103,6 +40,30 @@ Napi::Value cancel(Call call) {
 }
 
 }  // namespace
+
+Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& failure) {
+  const char* code = "INTERNAL";
+  std::string message;
+  int systemError = 0;
+  try {
+    std::rethrow_exception(failure);
+  } catch (const Napi::Error& error) {
+    return error;
+  } catch (const Error& error) {
+    code = error.code();
+    message = error.what();
+    systemError = error.systemError();
+  } catch (const std::bad_alloc&) {
+    code = "OUT_OF_MEMORY";
+    message = "There is not enough memory for this call";
+  } catch (const std::exception& error) {
+    message = error.what();
+  }
+  const Napi::FunctionReference& makeError = instanceOf(env).makeError;
+  if (makeError.IsEmpty()) return Napi::Error::New(env, message);
+  return {env, makeError.Call({Napi::String::New(env, code), Napi::String::New(env, message),
+                               Napi::Number::New(env, systemError)})};
+}
 
 void define(Napi::Object exports, const char* name, Napi::Value (*function)(Call)) {
   const auto guarded = [function](Call call) {
@@ -125,6 +86,12 @@ size_t toSize(Napi::Value value) {
   const double number = toDouble(value);
   require(number >= 0 && number < 0x1p53 && number == std::floor(number), "expected a count");
   return static_cast<size_t>(number);
+}
+
+std::string toText(Napi::Value value) { return value.As<Napi::String>(); }
+
+Napi::Value toNumber(Napi::Env env, size_t value) {
+  return Napi::Number::New(env, static_cast<double>(value));
 }
 
 Napi::Value field(Napi::Value object, const char* name) {
@@ -157,28 +124,18 @@ Napi::Value newArray(Napi::Env env, napi_typedarray_type type, size_t length) {
 }
 
 Napi::Value newHandle(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type) {
-  const auto finalize = [](Napi::Env owner, Handle* handle) {
-    reportBytes(owner, *handle, 0);
-    delete handle;
-  };
-  return Napi::External<Handle>::New(env, new Handle{std::move(object), &type}, finalize);
+  return instanceOf(env).handles->create(env, std::move(object), type);
 }
 
 Handle& handleOf(Napi::Value value, const std::type_info& type) {
-  Handle& handle = anyHandleOf(value);
-  require(*handle.type == type, "a native handle has the wrong type");
-  if (!handle.object) throw Error("DISPOSED", "This object has been disposed");
-  return handle;
+  Handle* handle = Handles::find(value);
+  if (handle == nullptr) throw Error("DISPOSED", "This object has been disposed");
+  require(*handle->type == type, "a native handle has the wrong type");
+  return *handle;
 }
 
 void reportBytes(Napi::Env env, Handle& handle, size_t bytes) {
-  // V8 collects the whole heap for every 64 MB reported, which stalls a program with many objects.
-  // At this share, undisposed objects are still found before they pass 512 MB.
-  constexpr size_t kReportedOneIn = 8;
-  const int64_t change = static_cast<int64_t>(bytes / kReportedOneIn) - handle.reportedBytes;
-  int64_t total = 0;
-  if (change != 0) napi_adjust_external_memory(env, change, &total);
-  handle.reportedBytes += change;
+  handle.owner->weigh(env, handle, bytes);
 }
 
 Napi::Value startJob(Napi::Value job, std::function<Finish(const Job&)> work) {
@@ -186,16 +143,13 @@ Napi::Value startJob(Napi::Value job, std::function<Finish(const Job&)> work) {
   const Napi::Value flagHandle = field(job, "cancelFlag");
   if (flagHandle.IsUndefined()) return work(Job{threads})(job.Env());
 
-  auto* worker = new PromiseWorker(
-      job.Env(), [threads, flag = unwrap<CancelFlag>(flagHandle), work = std::move(work)] {
-        return work(Job{threads, flag.get()});
-      });
-  worker->Queue();
-  return worker->promise();
+  return instanceOf(job.Env()).jobs.start(job.Env(), threads, unwrap<CancelFlag>(flagHandle),
+                                          std::move(work));
 }
 
 void registerSupport(Napi::Object exports) {
-  define(exports, "setErrorClass", setErrorClass);
+  exports.Env().SetInstanceData(new Instance(exports.Env()));
+  define(exports, "setErrorMaker", setErrorMaker);
   define(exports, "release", release);
   define(exports, "createCancelFlag", createCancelFlag);
   define(exports, "cancel", cancel);

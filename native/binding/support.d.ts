@@ -1,6 +1,6 @@
 declare const kind: unique symbol;
 
-/** A native object. `release` frees it at once; otherwise the garbage collector does. */
+/** A native object. The garbage collector frees it, unless a call takes it or `release` comes first. */
 export interface Handle<Kind extends string = string> {
   readonly [kind]: Kind;
 }
@@ -17,8 +17,11 @@ export interface AsyncJob extends SyncJob {
 
 export type NativeJob = SyncJob | AsyncJob;
 
+export type Outcome<Job, T> = Job extends AsyncJob ? Promise<T> : T;
+
 export interface SupportBinding {
-  setErrorClass(constructor: new (code: never, message: string) => Error): void;
+  /** `systemError` is an errno, or 0. */
+  setErrorMaker(make: (code: never, message: string, systemError: number) => Error): void;
   release(handle: Handle): void;
   createCancelFlag(): Handle<'cancel'>;
   cancel(flag: Handle<'cancel'>): void;

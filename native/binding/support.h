@@ -7,12 +7,14 @@
 #include <functional>
 #include <memory>
 #include <span>
+#include <string>
 #include <typeinfo>
 #include <utility>
 #include <vector>
 
+#include "binding/handles.h"
+#include "binding/jobs.h"
 #include "core/error.h"
-#include "core/parallel.h"
 
 namespace nbnn::binding {
 
@@ -21,9 +23,13 @@ using Call = const Napi::CallbackInfo&;
 // Exports `function`, whose C++ exceptions become NbnnErrors.
 void define(Napi::Object exports, const char* name, Napi::Value (*function)(Call));
 
+Napi::Error toJavaScript(Napi::Env env, const std::exception_ptr& failure);
+
 // A safe integer that is not negative.
 size_t toSize(Napi::Value value);
 double toDouble(Napi::Value value);
+std::string toText(Napi::Value value);
+Napi::Value toNumber(Napi::Env env, size_t value);
 Napi::Value field(Napi::Value object, const char* name);
 
 struct ArrayView {
@@ -72,14 +78,6 @@ Napi::Value toArray(Napi::Env env, const std::vector<T>& values) {
   return toArray(env, std::span<const T>(values));
 }
 
-// JavaScript holds native objects through handles. A job keeps its own reference to the object, so
-// a handle can be released at any time.
-struct Handle {
-  std::shared_ptr<void> object;
-  const std::type_info* type;
-  int64_t reportedBytes = 0;
-};
-
 Napi::Value newHandle(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type);
 Handle& handleOf(Napi::Value value, const std::type_info& type);
 
@@ -96,7 +94,14 @@ std::shared_ptr<T> unwrap(Napi::Value value) {
   return std::static_pointer_cast<T>(handleOf(value, typeid(T)).object);
 }
 
-using Finish = std::function<Napi::Value(Napi::Env)>;
+// Gives up the handle too.
+template <typename T>
+std::shared_ptr<T> take(Napi::Value value) {
+  std::shared_ptr<T> object = unwrap<T>(value);
+  Handles::release(value);
+  return object;
+}
+
 Napi::Value startJob(Napi::Value job, std::function<Finish(const Job&)> work);
 
 // Runs work(Job) off the event loop, and returns a promise of finish(env, result). If `job`, a
@@ -105,16 +110,18 @@ Napi::Value startJob(Napi::Value job, std::function<Finish(const Job&)> work);
 template <typename Work, typename Convert>
 Napi::Value runAsync(Napi::Value job, Work work, Convert finish) {
   return startJob(job, [work = std::move(work), finish](const Job& running) mutable -> Finish {
-    return [result = work(running), finish](Napi::Env env) mutable -> Napi::Value {
-      return finish(env, result);
-    };
+    return [result = std::make_shared<decltype(work(running))>(work(running)),
+            finish](Napi::Env env) -> Napi::Value { return finish(env, *result); };
   });
 }
 
 void registerSupport(Napi::Object exports);
 void registerKernels(Napi::Object exports);
 void registerStorage(Napi::Object exports);
+void registerDrafts(Napi::Object exports);
+void registerIndex(Napi::Object exports);
 void registerSearch(Napi::Object exports);
+void registerClustering(Napi::Object exports);
 void registerFeatures(Napi::Object exports);
 void registerLearn(Napi::Object exports);
 

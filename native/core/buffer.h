@@ -1,11 +1,13 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <cstddef>
 #include <cstdint>
 #include <memory>
 #include <span>
 #include <utility>
+#include <vector>
 
 #include "core/checksum.h"
 #include "core/error.h"
@@ -21,14 +23,14 @@ class Buffer {
   Buffer() = default;
 
   // Zeroed.
-  explicit Buffer(size_t size) : Buffer(size, size) {}
+  explicit Buffer(size_t size) : memory_(allocate(size * sizeof(T))), size_(size) {}
 
   explicit Buffer(std::span<const T> values) : Buffer(values.size()) {
     std::copy(values.begin(), values.end(), data());
   }
 
   Buffer(std::shared_ptr<uint8_t> memory, size_t size, std::shared_ptr<const PageVerifier> verifier)
-      : memory_(std::move(memory)), verifier_(std::move(verifier)), size_(size), capacity_(size) {}
+      : memory_(std::move(memory)), verifier_(std::move(verifier)), size_(size) {}
 
   size_t size() const { return size_; }
   size_t bytes() const { return size_ * sizeof(T); }
@@ -46,6 +48,11 @@ class Buffer {
   }
 
   std::span<const T> readAll() const { return {read(0, size_), size_}; }
+
+  bool isMapped() const { return verifier_ != nullptr; }
+
+  // Tells, without keeping the memory alive, whether it still is.
+  std::weak_ptr<const void> watch() const { return memory_; }
 
   // If this is mapped, only the pages that are read come from the disk, and not those around them.
   void expectScatteredReads() const {
@@ -66,27 +73,46 @@ class Buffer {
     return {memory_, bytes() / sizeof(Other), verifier_};
   }
 
-  // This buffer and `count` more values, which the caller fills. Spare capacity is used in place:
-  // holders of the shorter buffer never look there, but only one extension may be kept.
-  Buffer extended(size_t count) const {
+  // This buffer and then `more`. The first extension takes the spare capacity in place, where
+  // holders of the shorter buffer never look.
+  Buffer followedBy(std::span<const T> more) const {
+    if (more.empty()) return *this;
     Buffer longer = *this;
-    longer.size_ += count;
-    if (longer.size_ <= capacity_) return longer;
-    longer = Buffer(size_ + count, std::max(size_ + count, size_ + size_ / 2));
-    std::copy_n(read(0, size_), size_, longer.data());
+    longer.size_ += more.size();
+    size_t claimed = size_;
+    if (!spare_ || longer.size_ > spare_->capacity ||
+        !spare_->claimed.compare_exchange_strong(claimed, longer.size_)) {
+      const size_t capacity = std::max(longer.size_, size_ + size_ / 2);
+      longer.memory_ = allocate(capacity * sizeof(T));
+      longer.verifier_ = nullptr;
+      longer.spare_ = std::make_shared<Spare>(capacity, longer.size_);
+      std::copy_n(read(0, size_), size_, longer.data());
+    }
+    std::ranges::copy(more, longer.data() + size_);
     return longer;
   }
 
  private:
-  Buffer(size_t size, size_t capacity)
-      : memory_(allocate(capacity * sizeof(T))), size_(size), capacity_(capacity) {}
+  struct Spare {
+    Spare(size_t capacity, size_t claimed) : capacity(capacity), claimed(claimed) {}
+    size_t capacity;
+    std::atomic<size_t> claimed;
+  };
 
   std::shared_ptr<uint8_t> memory_;
   std::shared_ptr<const PageVerifier> verifier_;
+  std::shared_ptr<Spare> spare_;
   size_t size_ = 0;
-  size_t capacity_ = 0;
 };
 
+// The memory of `values`, with no copy and so on no cache line.
+template <typename T>
+Buffer<T> adopted(std::vector<T> values) {
+  const auto owner = std::make_shared<std::vector<T>>(std::move(values));
+  return {{owner, reinterpret_cast<uint8_t*>(owner->data())}, owner->size(), nullptr};
+}
+
 using Region = Buffer<uint8_t>;
+using ByteSpan = std::span<const uint8_t>;
 
 }  // namespace nbnn

@@ -23,8 +23,9 @@ class Groups {
 
   size_t count() const { return starts_.size() - 2; }
   std::span<const Value> values() const { return values_; }
-  std::span<const Value> operator[](size_t group) const {
-    return values().subspan(starts_[group], starts_[group + 1] - starts_[group]);
+  std::span<const Value> operator[](size_t group) const { return between(group, group + 1); }
+  std::span<const Value> between(size_t first, size_t end) const {
+    return values().subspan(starts_[first], starts_[end] - starts_[first]);
   }
 
  private:

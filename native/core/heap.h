@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <vector>
 
 namespace nbnn {
@@ -12,6 +13,7 @@ class MinHeap {
  public:
   bool empty() const { return keys_.empty(); }
   int64_t top() const { return keys_.front(); }
+  std::span<const int64_t> keys() const { return keys_; }
   void clear() { keys_.clear(); }
 
   void push(int64_t key) {

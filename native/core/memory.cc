@@ -2,30 +2,20 @@
 
 #include <cstring>
 #include <new>
-#include <system_error>
 
 #include "core/arithmetic.h"
-#include "core/error.h"
 
 #ifdef _WIN32
 #include <windows.h>
-#include <filesystem>
 #else
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 #include <unistd.h>
-#include <cerrno>
 #endif
 
 namespace nbnn {
 namespace {
 
 constexpr size_t kLargeBlock = size_t{256} << 10;
-
-Error mappingFailed(const std::string& path, int cause) {
-  return {"IO_ERROR", "Cannot map " + path + ": " + std::system_category().message(cause)};
-}
 
 }  // namespace
 
@@ -35,23 +25,6 @@ static std::shared_ptr<uint8_t> allocatePages(size_t bytes) {
   void* start = VirtualAlloc(nullptr, bytes, MEM_RESERVE | MEM_COMMIT, PAGE_READWRITE);
   if (start == nullptr) throw std::bad_alloc();
   return {static_cast<uint8_t*>(start), [](uint8_t* pages) { VirtualFree(pages, 0, MEM_RELEASE); }};
-}
-
-MappedFile mapFile(const std::string& path) {
-  const std::filesystem::path name(std::u8string(path.begin(), path.end()));
-  HANDLE file = CreateFileW(name.c_str(), GENERIC_READ, FILE_SHARE_READ | FILE_SHARE_DELETE,
-                            nullptr, OPEN_EXISTING, FILE_ATTRIBUTE_NORMAL, nullptr);
-  if (file == INVALID_HANDLE_VALUE) throw mappingFailed(path, GetLastError());
-  const std::shared_ptr<void> closesFile(file, CloseHandle);
-  LARGE_INTEGER size;
-  if (!GetFileSizeEx(file, &size)) throw mappingFailed(path, GetLastError());
-  if (size.QuadPart == 0) return {};
-  HANDLE mapping = CreateFileMappingW(file, nullptr, PAGE_READONLY, 0, 0, nullptr);
-  if (mapping == nullptr) throw mappingFailed(path, GetLastError());
-  const std::shared_ptr<void> closesMapping(mapping, CloseHandle);
-  void* start = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
-  if (start == nullptr) throw mappingFailed(path, GetLastError());
-  return {{static_cast<uint8_t*>(start), UnmapViewOfFile}, static_cast<size_t>(size.QuadPart)};
 }
 
 void advise(const void* /*start*/, size_t /*bytes*/, Access /*access*/) {}
@@ -69,19 +42,6 @@ static std::shared_ptr<uint8_t> allocatePages(size_t bytes) {
   if (bytes >= kHugePage) madvise(aligned, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
 #endif
   return {aligned, [start, reserved](uint8_t*) { munmap(start, reserved); }};
-}
-
-MappedFile mapFile(const std::string& path) {
-  const int file = open(path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (file < 0) throw mappingFailed(path, errno);
-  const std::shared_ptr<void> closesFile(nullptr, [file](void*) { close(file); });
-  struct stat status {};
-  if (fstat(file, &status) != 0) throw mappingFailed(path, errno);
-  const auto size = static_cast<size_t>(status.st_size);
-  if (size == 0) return {};
-  void* start = mmap(nullptr, size, PROT_READ, MAP_SHARED, file, 0);
-  if (start == MAP_FAILED) throw mappingFailed(path, errno);
-  return {{static_cast<uint8_t*>(start), [size](uint8_t* pages) { munmap(pages, size); }}, size};
 }
 
 void advise(const void* start, size_t bytes, Access access) {

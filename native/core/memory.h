@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <memory>
-#include <string>
 
 namespace nbnn {
 
@@ -12,14 +11,6 @@ constexpr size_t kCacheLine = 64;
 // Zeroed memory on a cache line. Large blocks use huge pages, cost nothing until they are touched,
 // and go back to the system when freed.
 std::shared_ptr<uint8_t> allocate(size_t bytes);
-
-struct MappedFile {
-  std::shared_ptr<uint8_t> bytes;
-  size_t size;
-};
-
-// Maps a whole file for reading. `path` is UTF-8.
-MappedFile mapFile(const std::string& path);
 
 enum class Access : uint8_t { kScattered, kSoon };
 

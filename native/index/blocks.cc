@@ -1,7 +1,6 @@
 #include "index/blocks.h"
 
 #include <cstring>
-#include <numeric>
 
 namespace nbnn {
 
@@ -24,12 +23,15 @@ void appendToBlocks(const Scan& scan, const Matrix& records, std::span<const uin
   }
 }
 
-Region toBlocks(const Scan& scan, const Matrix& records, size_t firstSlot) {
-  std::vector<uint32_t> all(records.count());
-  std::iota(all.begin(), all.end(), 0);
-  Region blocks(divideUp(all.size(), kBlockRecords) * scan.layout.bytes);
-  appendToBlocks(scan, records, all, firstSlot, 0, blocks.data());
-  return blocks;
+void fillBlocks(const Scan& scan, const Matrix& records, std::span<const uint32_t> slots,
+                uint8_t* blocks) {
+  const uint8_t* sources[kBlockRecords];
+  for (size_t first = 0; first < slots.size(); first += kBlockRecords) {
+    const size_t count = std::min(kBlockRecords, slots.size() - first);
+    for (size_t i = 0; i < count; ++i) sources[i] = records[first + i];
+    scanKernels().interleave(scan, {sources, count}, &slots[first], 0,
+                             blocks + first / kBlockRecords * scan.layout.bytes);
+  }
 }
 
 void scanRun(const Scan& scan, const Region& blocks, size_t firstByte, size_t endByte,
@@ -54,13 +56,30 @@ uint32_t slotInBlock(const BlockLayout& layout, const uint8_t* block, size_t lan
   return slot;
 }
 
-void readFromBlock(const BlockLayout& layout, const uint8_t* block, size_t lane, uint8_t* record) {
+void readFromBlock(const Scan& scan, const uint8_t* block, size_t lane, uint8_t* record) {
+  const BlockLayout& layout = scan.layout;
   for (size_t quad = 0; quad < layout.quads; ++quad) {
     uint32_t codes = 0;
     std::memcpy(&codes, block + quad * kCacheLine + 4 * lane, sizeof codes);
     codes ^= 0x80808080;
     std::memcpy(record + 4 * quad, &codes, sizeof codes);
   }
+  if (scan.lossless) return;
+  CodeFactors factors{};
+  float norm = 0;
+  std::memcpy(&factors.scale, block + layout.scales + 4 * lane, sizeof factors.scale);
+  std::memcpy(&norm, block + layout.norms + 4 * lane, sizeof norm);
+  const double squares = norm / (static_cast<double>(factors.scale) * factors.scale);
+  if (squares > 0) factors.squares = std::lrint(std::min<double>(squares, INT32_MAX));
+  std::memcpy(record + scan.recordBytes - sizeof factors, &factors, sizeof factors);
+}
+
+void copyLane(const BlockLayout& layout, const uint8_t* source, size_t sourceLane, uint8_t* target,
+              size_t targetLane, uint32_t slot) {
+  for (size_t line = 0; line < layout.slots; line += kCacheLine) {
+    std::memcpy(target + line + 4 * targetLane, source + line + 4 * sourceLane, 4);
+  }
+  std::memcpy(target + layout.slots + 4 * targetLane, &slot, sizeof slot);
 }
 
 }  // namespace nbnn

@@ -1,4 +1,4 @@
-// The structure behind flat, kdforest and ivf. A batch is turned inside out: every query is routed,
+// The structure behind kdforest and ivf. A batch is turned inside out: every query is routed,
 // the queries are grouped by cell, and each cell is scanned once for all of them.
 #include <cstring>
 #include <numeric>
@@ -19,47 +19,53 @@ double firstLookOf(const Effort& effort) {
   return (base + 10 * static_cast<double>(effort.wanted)) / effort.visibleShare;
 }
 
-// The visits that are planned but not yet made.
-class Itinerary {
+// The batched list scan: visits are noted, and then made cell by cell.
+class ListScan {
  public:
-  Itinerary(const CellStore& store, const Scan& scan, const std::vector<Route>& routes,
-            const Job& job)
+  ListScan(const CellStore& store, const Scan& scan, const std::vector<Route>& routes,
+           const Job& job)
       : store_(store), sizes_(store.sizes()), scan_(scan), routes_(routes), job_(job) {}
 
   size_t examined() const { return examined_; }
 
+  size_t recordsIn(std::span<const uint32_t> cells) const {
+    size_t records = 0;
+    for (const uint32_t cell : cells) records += sizes_[cell];
+    return records;
+  }
+
   void add(uint32_t route, std::span<const uint32_t> cells) {
     constexpr size_t kMostVisits = 4 << 20;
     job_.throwIfCancelled();
-    if (cells_.size() > kMostVisits) travel();
-    for (const uint32_t cell : cells) examined_ += sizes_[cell];
+    if (cells_.size() > kMostVisits) run();
+    examined_ += recordsIn(cells);
     cells_.insert(cells_.end(), cells.begin(), cells.end());
-    trips_.push_back({route, static_cast<uint32_t>(cells_.size())});
+    ends_.push_back({route, static_cast<uint32_t>(cells_.size())});
   }
 
-  void travel() {
-    if (trips_.size() == 1) travelAlone();
-    if (trips_.size() > 1) travelTogether();
+  void run() {
+    if (ends_.size() == 1) scanForOne();
+    if (ends_.size() > 1) scanByCell();
     cells_.clear();
-    trips_.clear();
+    ends_.clear();
   }
 
  private:
   // A route's cells end at `end` in cells_.
-  struct Trip {
+  struct RouteEnd {
     uint32_t route, end;
   };
 
-  void travelAlone() const {
-    Collector* collector = routes_[trips_[0].route].collector;
+  void scanForOne() const {
+    Collector* collector = routes_[ends_[0].route].collector;
     for (const uint32_t cell : cells_) store_.scan(scan_, cell, cell + 1, {&collector, 1}, job_);
   }
 
-  void travelTogether() const {
+  void scanByCell() const {
     const Groups<uint32_t> visitors(sizes_.size(), [&](auto emit) {
       size_t visit = 0;
-      for (const Trip trip : trips_) {
-        for (; visit < trip.end; ++visit) emit(cells_[visit], trip.route);
+      for (const RouteEnd last : ends_) {
+        for (; visit < last.end; ++visit) emit(cells_[visit], last.route);
       }
     });
     std::vector<Collector*> collectors;
@@ -83,7 +89,7 @@ class Itinerary {
   const std::vector<Route>& routes_;
   const Job& job_;
   std::vector<uint32_t> cells_;
-  std::vector<Trip> trips_;
+  std::vector<RouteEnd> ends_;
   size_t examined_ = 0;
 };
 
@@ -93,18 +99,17 @@ class CellIndex : public Structure {
       : router_(std::move(router)), store_(std::move(store)), size_(size) {
     const std::span<const uint32_t> sizes = store_.sizes();
     covering_ = std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0});
-    requireIntact(covering_ >= size && covering_ <= size * (router_ ? router_->copies() : 1),
-                  "number of vectors");
+    requireIntact(covering_ >= size && covering_ <= size * router_->copies(), "number of vectors");
     typicalCell_ =
         std::max(1.0, static_cast<double>(covering_) / static_cast<double>(coveringCells()));
   }
 
   size_t size() const override { return size_; }
-  size_t bytes() const override { return store_.bytes() + (router_ ? router_->bytes() : 0); }
+  size_t bytes() const override { return store_.bytes() + router_->bytes(); }
+  double examineCost() const override { return 1.25; }
 
   size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& effort,
                 const Job& job) const override {
-    if (!router_) return scanEverything(shared, collectors, job);
     Scan scan = shared;
     scan.mayRepeat = router_->copies() > 1;
     const double firstLook = firstLookOf(effort);
@@ -113,9 +118,13 @@ class CellIndex : public Structure {
     const double least = effort.checks > 0 ? 1 : static_cast<double>(router_->ownCells());
     for (double cells = std::max(least, std::round(firstLook / typicalCell_)); !collectors.empty();
          cells *= 4) {
-      if (cells >= static_cast<double>(coveringCells()) ||
-          firstLook >= static_cast<double>(size_)) {
+      if (effort.checks >= size_ ||
+          (effort.budget == Effort::kEverything && cells >= static_cast<double>(coveringCells()))) {
         return examined + scanEverything(shared, collectors, job);
+      }
+      if (cells * typicalCell_ > static_cast<double>(effort.budget) / 2) {
+        for (Collector* collector : collectors) collector->abandoned = true;
+        return examined;
       }
       std::vector<Route> routes;
       routes.reserve(collectors.size());
@@ -128,12 +137,20 @@ class CellIndex : public Structure {
   }
 
   StructurePtr extended(const Matrix& records, const Job& job) const override {
-    const std::vector<uint32_t> cells =
-        router_ ? router_->assign(records, job) : std::vector<uint32_t>(records.count());
     const Groups<uint32_t> members =
-        groupByLabel(cells, store_.sizes().size(), router_ ? router_->copies() : 1);
+        groupByLabel(router_->assign(records, job), store_.sizes().size(), router_->copies());
     return std::make_shared<CellIndex>(router_, store_.extended(records, members, size_, job),
                                        size_ + records.count());
+  }
+
+  StructurePtr without(const Bitmap& removed, const Job& job) const override {
+    CellStore store = store_.renumbered(renumbering(size_, removed), job);
+    const auto keepsMost = [](uint32_t before, uint32_t after) {
+      return before < 2 * after || before == 0;
+    };
+    if (router_->keepsMeans() && !std::ranges::equal(store_.sizes(), store.sizes(), keepsMost))
+      return {};
+    return std::make_shared<CellIndex>(router_, std::move(store), size_ - removed.count());
   }
 
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
@@ -146,11 +163,11 @@ class CellIndex : public Structure {
 
   void save(const Sections& sections) const override {
     store_.save(sections);
-    if (router_) router_->save(sections);
+    router_->save(sections);
   }
 
  private:
-  size_t coveringCells() const { return router_ ? router_->coveringCells() : 1; }
+  size_t coveringCells() const { return router_->coveringCells(); }
 
   size_t scanEverything(Scan scan, std::span<Collector* const> collectors, const Job& job) const {
     scan.mayRepeat = covering_ > size_;
@@ -163,13 +180,13 @@ class CellIndex : public Structure {
   size_t follow(const Scan& scan, std::vector<Route>& routes, size_t cells, const Effort& effort,
                 std::vector<Collector*>& unfilled, const Job& job) const {
     const bool adaptive = effort.checks == 0;
-    Itinerary itinerary(store_, scan, routes, job);
+    ListScan lists(store_, scan, routes, job);
     std::vector<uint32_t> visited(adaptive ? routes.size() * cells : 0, kNoSlot);
     router_->nearest(scan, routes, cells, [&](size_t route, std::span<const uint32_t> nearest) {
-      itinerary.add(route, nearest);
+      lists.add(route, nearest);
       if (adaptive) std::copy(nearest.begin(), nearest.end(), &visited[route * cells]);
     });
-    itinerary.travel();
+    lists.run();
 
     size_t filled = 0;
     for (size_t route = 0; route < routes.size(); ++route) {
@@ -184,10 +201,10 @@ class CellIndex : public Structure {
         routes[filled++] = routes[route];
       }
     }
-    if (filled == 0) return itinerary.examined();
+    if (filled == 0) return lists.examined();
 
     std::vector<uint32_t> lastVisitor(router_->cells(), kNoSlot);
-    router_->within(scan, std::span(routes).first(filled), effort.reach,
+    router_->within(scan, std::span(routes).first(filled), effort,
                     [&](size_t route, std::vector<uint32_t>& further) {
                       for (const uint32_t cell : std::span(visited).subspan(route * cells, cells)) {
                         if (cell != kNoSlot) lastVisitor[cell] = route;
@@ -197,10 +214,15 @@ class CellIndex : public Structure {
                         further[kept] = cell;
                         kept += lastVisitor[cell] != route;
                       }
-                      itinerary.add(route, {further.data(), kept});
+                      further.resize(kept);
+                      if (lists.recordsIn(further) > effort.budget) {
+                        routes[route].collector->abandoned = true;
+                      } else {
+                        lists.add(route, further);
+                      }
                     });
-    itinerary.travel();
-    return itinerary.examined();
+    lists.run();
+    return lists.examined();
   }
 
   std::shared_ptr<const Router> router_;
@@ -215,23 +237,15 @@ class CellIndex : public Structure {
 
 StructurePtr buildCellIndex(const Space& space, std::shared_ptr<const Router> router,
                             const Matrix& records, const Job& job) {
-  CellStore empty(space, router ? router->cells() : 1);
+  if (!router) return kFlat.build(space, records, {}, job);
+  CellStore empty(space, router->cells());
   return CellIndex(std::move(router), std::move(empty), 0).extended(records, job);
 }
 
 StructurePtr loadCellIndex(const Space& space, std::shared_ptr<const Router> router, size_t size,
                            const Sections& sections) {
-  CellStore store(space, router ? router->cells() : 1, sections);
+  CellStore store(space, router->cells(), sections);
   return std::make_shared<CellIndex>(std::move(router), std::move(store), size);
 }
-
-const StructureType kFlat = {
-    [](const Space& space, const Matrix& records, const Plan& /*plan*/, const Job& job) {
-      return buildCellIndex(space, nullptr, records, job);
-    },
-    [](const Space& space, size_t size, const Sections& sections) {
-      return loadCellIndex(space, nullptr, size, sections);
-    },
-};
 
 }  // namespace nbnn

@@ -5,12 +5,13 @@
 namespace nbnn {
 
 CellStore::CellStore(const Space& space, size_t cells)
-    : space_(space), layout_(space), sizes_(cells) {
+    : scan_(space, 0), space_(space), layout_(space), sizes_(cells) {
   locateCells();
 }
 
 CellStore::CellStore(const Space& space, size_t cells, const Sections& sections)
-    : space_(space),
+    : scan_(space, 0),
+      space_(space),
       layout_(space),
       blocks_(sections.get("blocks")),
       sizes_(sections.get<uint32_t>("sizes")) {
@@ -52,7 +53,6 @@ CellStore CellStore::extended(const Matrix& records, const Groups<uint32_t>& mem
   larger.locateCells();
   larger.blocks_ = Region(larger.starts_.back());
 
-  const Scan scan(space_, 0);
   parallelRanges(job, pieces.size(), 16, [&](size_t firstPiece, size_t endPiece) {
     for (const auto [cell, first, end] :
          std::span(pieces).subspan(firstPiece, endPiece - firstPiece)) {
@@ -64,12 +64,39 @@ CellStore CellStore::extended(const Matrix& records, const Groups<uint32_t>& mem
         std::copy_n(blocks_.read(starts_[cell] + offset, bytes), bytes, run + offset);
       }
       if (firstNew == end) continue;
-      appendToBlocks(scan, records,
+      appendToBlocks(scan_, records,
                      members[cell].subspan(firstNew - oldSizes[cell], end - firstNew), firstSlot,
                      firstNew, run);
     }
   });
   return larger;
+}
+
+CellStore CellStore::renumbered(std::span<const uint32_t> numbers, const Job& job) const {
+  const auto forEachKept = [&](auto use) {
+    parallelRanges(job, sizes_.size(), 16, [&](size_t first, size_t end) {
+      for (size_t cell = first; cell < end; ++cell) {
+        const uint8_t* run = blocks_.read(starts_[cell], starts_[cell + 1] - starts_[cell]);
+        for (size_t i = 0, kept = 0, size = *sizes_.read(cell, 1); i < size; ++i) {
+          const uint8_t* block = run + i / kBlockRecords * layout_.bytes;
+          const uint32_t slot = slotInBlock(layout_, block, i % kBlockRecords);
+          requireIntact(slot < numbers.size(), "slot");
+          if (numbers[slot] != kNoSlot) use(cell, kept++, block, i % kBlockRecords, numbers[slot]);
+        }
+      }
+    });
+  };
+  CellStore smaller(space_, sizes_.size());
+  forEachKept([&](size_t cell, size_t place, auto...) { smaller.sizes_.data()[cell] = place + 1; });
+  smaller.locateCells();
+  smaller.blocks_ = Region(smaller.starts_.back());
+  forEachKept([&](size_t cell, size_t place, const uint8_t* block, size_t lane, uint32_t slot) {
+    uint8_t* target =
+        smaller.blocks_.data() + smaller.starts_[cell] + place / kBlockRecords * layout_.bytes;
+    if (place % kBlockRecords == 0) scanKernels().interleave(scan_, {}, nullptr, 0, target);
+    copyLane(layout_, block, lane, target, place % kBlockRecords, slot);
+  });
+  return smaller;
 }
 
 void CellStore::scan(const Scan& scan, size_t first, size_t end,
@@ -93,7 +120,7 @@ std::vector<uint32_t> CellStore::positions(size_t cells, size_t slots) const {
 
 void CellStore::read(size_t position, uint8_t* record) const {
   const uint8_t* block = blocks_.read(position / kBlockRecords * layout_.bytes, layout_.bytes);
-  readFromBlock(layout_, block, position % kBlockRecords, record);
+  readFromBlock(scan_, block, position % kBlockRecords, record);
 }
 
 }  // namespace nbnn

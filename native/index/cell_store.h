@@ -16,6 +16,9 @@ class CellStore {
   CellStore extended(const Matrix& records, const Groups<uint32_t>& members, size_t firstSlot,
                      const Job& job) const;
 
+  // A copy in which each slot has its number in `numbers`, and is gone if that is kNoSlot.
+  CellStore renumbered(std::span<const uint32_t> numbers, const Job& job) const;
+
   size_t bytes() const { return blocks_.bytes() + sizes_.bytes(); }
   std::span<const uint32_t> sizes() const { return sizes_.readAll(); }
 
@@ -36,6 +39,7 @@ class CellStore {
  private:
   void locateCells();
 
+  Scan scan_;
   Space space_;
   BlockLayout layout_;
   Region blocks_;

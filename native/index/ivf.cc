@@ -2,11 +2,10 @@
 #include "index/ivf.h"
 
 #include <cmath>
-
 #include <optional>
 
+#include "codec/codes.h"
 #include "core/random.h"
-#include "index/codes.h"
 #include "index/spill.h"
 #include "index/types.h"
 #include "learn/kmeans.h"
@@ -22,18 +21,41 @@ size_t checksFor(const Structure& centroids, size_t count) {
   return rootOf(centroids.size()) * (7 + count);
 }
 
+// The mean squared distance from the records of each list to its centroid, and the median one.
+struct Spreads {
+  Spreads(Buffer<float> ofLists, double typical) : ofLists(std::move(ofLists)), typical(typical) {}
+
+  Spreads(size_t lists, std::vector<Spiller::Choice> sample) : ofLists(lists) {
+    const auto middle = sample.begin() + (sample.size() - 1) / 2;
+    std::ranges::nth_element(sample, middle, {}, &Spiller::Choice::distance);
+    typical = middle->distance;
+    std::vector<double> sums(lists), counts(lists);
+    for (const Spiller::Choice& choice : sample) {
+      sums[choice.first] += choice.distance;
+      ++counts[choice.first];
+    }
+    for (size_t list = 0; list < lists; ++list) {
+      ofLists.data()[list] = static_cast<float>(sums[list] / std::max(1.0, counts[list]));
+    }
+  }
+
+  Buffer<float> ofLists;
+  double typical;
+};
+
 class IvfRouter : public Router {
  public:
-  IvfRouter(const Space& space, StructurePtr centroids, double spread,
+  IvfRouter(const Space& space, StructurePtr centroids, Spreads spreads,
             std::optional<Spiller> spiller = {})
       : space_(space),
         centroids_(std::move(centroids)),
-        spread_(spread),
+        spreads_(std::move(spreads)),
         spiller_(std::move(spiller)) {}
 
   size_t cells() const override { return centroids_->size(); }
   size_t bytes() const override { return centroids_->bytes() + (spiller_ ? spiller_->bytes() : 0); }
   size_t copies() const override { return spiller_ ? 2 : 1; }
+  bool keepsMeans() const override { return true; }
   size_t ownCells() const override { return spiller_ ? Spiller::kFirstChoices : 1; }
 
   std::vector<uint32_t> assign(const Matrix& records, const Job& job) const override {
@@ -51,16 +73,21 @@ class IvfRouter : public Router {
           const std::span<const Key> keys = list.keys();
           requireIntact(!keys.empty(), "centroids");
           routes[route].nearestCell = estimateOf(scan.lossless, rankIn(keys[0]));
-          for (const Key key : keys) cells.push_back(slotIn(key));
+          for (const Key key : keys) {
+            cells.push_back(slotIn(key));
+            routes[route].spread += *spreads_.ofLists.read(slotIn(key), 1) / keys.size();
+          }
           visit(route, cells);
         });
   }
 
-  void within(const Scan& scan, std::span<const Route> routes, double reach,
+  void within(const Scan& scan, std::span<const Route> routes, const Effort& effort,
               const Visit& visit) const override {
     const auto limitOf = [&](const Route& route) {
-      return rankOf(scan.lossless, scan.normWeight > 0 ? furthestByDistance(route, reach)
-                                                       : furthestByProduct(route, reach));
+      return rankOf(scan.lossless, scan.normWeight > 0
+                                       ? std::max(furthestByBorder(route, effort.reach),
+                                                  furthestByAngle(route, effort.margin))
+                                       : furthestByProduct(route, effort));
     };
     rankCentroids(routes, {Effort::kEverything, 0, kMaxSlots}, scan, limitOf,
                   [&](size_t route, Shortlist& list, std::vector<uint32_t>& cells) {
@@ -71,7 +98,8 @@ class IvfRouter : public Router {
 
   void save(const Sections& sections) const override {
     sections.putValue<uint32_t>("lists", cells());
-    sections.putValue("spread", spread_);
+    sections.putValue("spread", spreads_.typical);
+    sections.put("spreads", spreads_.ofLists);
     if (spiller_) spiller_->save(sections.nested("spill"));
     centroids_->save(sections.nested("centroids"));
   }
@@ -81,16 +109,29 @@ class IvfRouter : public Router {
   // if their squared distances differ by less than 2 r times the distance between them. The typical
   // spread of a list stands in for the latter, unless the query is in a place of quite another
   // scale.
-  double furthestByDistance(const Route& route, double reach) const {
+  double furthestByBorder(const Route& route, double reach) const {
     const double local = std::max(route.radius, route.nearestCell);
     return route.nearestCell +
-           reach * std::sqrt(route.radius * std::clamp(spread_, local / 2, local * 4));
+           reach * std::sqrt(route.radius * std::clamp(spreads_.typical, local / 2, local * 4));
+  }
+
+  // A record lies within the radius only if its offset from its centroid points towards the query.
+  // Lists that would need a cosine above `margin` for that are left out. Unlike the rule above,
+  // this one does not ask that the nearest centroid has anything to offer.
+  double furthestByAngle(const Route& route, double margin) const {
+    const double spread = std::max(route.spread, spreads_.typical / 4);
+    const double along = route.radius - spread * (1 - margin * margin);
+    if (margin == 0 || !(along > 0)) return 0;
+    return std::pow(margin * std::sqrt(spread) + std::sqrt(along), 2);
   }
 
   // Under `ip` the best centroid may be one long outlier, so the measure is the last result
-  // instead: a list is visited if its centroid has at least 1 − reach of that result's product.
-  static double furthestByProduct(const Route& route, double reach) {
-    return route.radius + reach * std::abs(route.collector->query.norm - route.radius);
+  // instead: a list is visited if its centroid has at least 1 − reach of that result's product, or
+  // a record could make up the difference at a cosine of `margin`. Queries have unit length.
+  static double furthestByProduct(const Route& route, const Effort& effort) {
+    return route.radius +
+           std::max(effort.reach * std::abs(route.collector->query.norm - route.radius),
+                    2 * effort.margin * std::sqrt(route.spread));
   }
 
   template <typename Limit, typename Found>
@@ -115,20 +156,23 @@ class IvfRouter : public Router {
 
   Space space_;
   StructurePtr centroids_;
-  double spread_;  // the median squared distance from a record to its centroid
+  Spreads spreads_;
   std::optional<Spiller> spiller_;
 };
 
-double spreadAround(const Structure& centroids, const Space& space, const Matrix& records,
-                    uint64_t seed, const Job& job) {
-  constexpr size_t kSampled = 255;
-  const Matrix sample = records.gather(Random(seed, 1).sample(kSampled, records.count()), job);
-  std::vector<Rank> ranks(sample.count());
+Spreads spreadsAround(const Structure& centroids, const Space& space, const Matrix& records,
+                      uint64_t seed, const Job& job) {
+  constexpr size_t kSampledPerList = 8;
+  const Matrix sample = records.gather(
+      Random(seed, 1).sample(255 + kSampledPerList * centroids.size(), records.count()), job);
+  std::vector<Spiller::Choice> choices(sample.count());
   findNearest(
-      centroids, space, sample, {Effort::kEverything}, job,
-      [&](size_t i, std::span<const Key> keys) { ranks[i] = keys.empty() ? 0 : rankIn(keys[0]); });
-  std::ranges::sort(ranks);
-  return estimateOf(space.lossless(), ranks[ranks.size() / 2]);
+      centroids, space, sample, {checksFor(centroids, 1)}, job,
+      [&](size_t i, std::span<const Key> keys) {
+        requireIntact(!keys.empty(), "centroids");
+        choices[i] = {slotIn(keys[0]), kNoSlot, estimateOf(space.lossless(), rankIn(keys[0])), 0};
+      });
+  return {centroids.size(), std::move(choices)};
 }
 
 StructurePtr buildPlain(const Space& space, const Matrix& records, size_t lists, uint64_t seed,
@@ -144,18 +188,12 @@ StructurePtr indexCentroids(const Space& space, const Matrix& centroids, uint64_
 
 // The records of a wide list are further from a query than its centroid suggests, so a share of its
 // spread is added to the centroid's squared length. Only a lossy record has a place for that.
-Matrix handicapped(const Space& space, const Matrix& centroids,
-                   const std::vector<Spiller::Choice>& sample, double spread) {
+Matrix withCentroidBias(const Space& space, const Matrix& centroids, const Spreads& spreads) {
   constexpr double kShare = 0.3, kWidest = 1.5;
   if (space.lossless()) return centroids;
-  std::vector<double> sums(centroids.count()), counts(centroids.count());
-  for (const Spiller::Choice& choice : sample) {
-    sums[choice.first] += choice.distance;
-    ++counts[choice.first];
-  }
   Matrix copy(Region(centroids.region().readAll()), centroids.stride());
   for (size_t list = 0; list < copy.count(); ++list) {
-    const double own = std::min(kWidest * spread, sums[list] / std::max(1.0, counts[list]));
+    const double own = std::min<double>(kWidest * spreads.typical, spreads.ofLists.readAll()[list]);
     lengthen(space, copy.writable(list), kShare * own);
   }
   return copy;
@@ -174,16 +212,19 @@ std::shared_ptr<const Router> spillingRouter(const Space& space, const Matrix& r
       .choose(*plain, checksFor(*plain, Spiller::kCandidates), sample, job,
               [&](size_t record, const Spiller::Choice& choice) { choices[record] = choice; });
 
-  const auto percentile = [&](size_t percent, double Spiller::Choice::*member) {
-    const auto nth = choices.begin() + (choices.size() - 1) * percent / 100;
-    std::ranges::nth_element(choices, nth, {}, member);
-    return (*nth).*member;
-  };
-  const double limit = percentile(plan.spill, &Spiller::Choice::loss);
-  const double spread = percentile(50, &Spiller::Choice::distance);
+  const Spreads spreads(centroids.count(), choices);
+  const auto lastSpilled = choices.begin() + (choices.size() - 1) * plan.spill / 100;
+  std::ranges::nth_element(choices, lastSpilled, {}, &Spiller::Choice::loss);
   return std::make_shared<IvfRouter>(
-      space, indexCentroids(space, handicapped(space, centroids, choices, spread), plan.seed, job),
-      spread, Spiller(space, centroids, limit));
+      space, indexCentroids(space, withCentroidBias(space, centroids, spreads), plan.seed, job),
+      spreads, Spiller(space, centroids, lastSpilled->loss));
+}
+
+Plan complete(const Plan& given, size_t size) {
+  const size_t usual = std::lround(std::min(2 * std::sqrt(size), static_cast<double>(size) / 32));
+  const size_t lists =
+      std::clamp<size_t>(given.lists > 0 ? given.lists : usual, 1, std::max<size_t>(1, size));
+  return {.lists = static_cast<uint32_t>(lists), .spill = given.spill};
 }
 
 StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
@@ -194,17 +235,17 @@ StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, 
 
 StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   const auto lists = sections.getValue<uint32_t>("lists");
-  requireIntact(lists > 0 && lists <= size, "number of lists");
+  requireIntact(lists > 0 && lists <= kMaxSlots, "number of lists");
   const Sections inner = sections.nested("centroids"), spill = sections.nested("spill");
   const bool nested = inner.has("lists");
   requireIntact(!nested || lists < size / 8 || !inner.nested("centroids").has("lists"),
                 "centroids");
-  const auto spread = sections.getValue<double>("spread");
-  requireIntact(spread >= 0, "spread");
+  const Spreads spreads(sections.get<float>("spreads"), sections.getValue<double>("spread"));
+  requireIntact(spreads.typical >= 0 && spreads.ofLists.size() == lists, "spread");
   std::optional<Spiller> spiller;
   if (spill.has("limit")) spiller.emplace(space, lists, spill);
   auto router = std::make_shared<IvfRouter>(
-      space, (nested ? kIvf : kFlat).load(space, lists, inner), spread, std::move(spiller));
+      space, (nested ? kIvf : kFlat).load(space, lists, inner), spreads, std::move(spiller));
   return loadCellIndex(space, std::move(router), size, sections);
 }
 
@@ -214,9 +255,10 @@ std::shared_ptr<const Router> trainIvfRouter(const Space& space, const Matrix& r
                                              size_t lists, uint64_t seed, const Job& job) {
   const StructurePtr index =
       indexCentroids(space, trainCentroids(space, records, lists, seed, job), seed, job);
-  return std::make_shared<IvfRouter>(space, index, spreadAround(*index, space, records, seed, job));
+  return std::make_shared<IvfRouter>(space, index,
+                                     spreadsAround(*index, space, records, seed, job));
 }
 
-const StructureType kIvf = {build, load};
+constinit const StructureType kIvf = {"ivf", complete, build, load};
 
 }  // namespace nbnn

@@ -1,8 +1,8 @@
 // Randomized KD-trees whose leaves are cells, searched together through one priority queue.
 #include <cmath>
 
+#include "codec/codes.h"
 #include "core/heap.h"
-#include "index/codes.h"
 #include "index/kd_tree.h"
 #include "index/router.h"
 #include "index/types.h"
@@ -101,8 +101,9 @@ class KdRouter : public Router {
   }
 
   // With a fixed limit the order does not matter, so a stack does for the queue.
-  void within(const Scan& /*scan*/, std::span<const Route> routes, double reach,
+  void within(const Scan& /*scan*/, std::span<const Route> routes, const Effort& effort,
               const Visit& visit) const override {
+    const double reach = std::max(effort.reach, effort.margin);
     std::vector<std::pair<float, uint32_t>> stack;
     forEachRoute(routes, visit,
                  [&](const Route& route, const float* point, std::vector<uint32_t>& cells) {
@@ -236,8 +237,14 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   return loadCellIndex(space, std::move(router), size, sections);
 }
 
+Plan complete(const Plan& given, size_t size) {
+  const uint32_t leafSize = size > 200'000 ? 256 : 128;
+  return {.trees = given.trees > 0 ? given.trees : 4,
+          .leafSize = given.leafSize > 0 ? given.leafSize : leafSize};
+}
+
 }  // namespace
 
-const StructureType kKdForest = {build, load};
+constinit const StructureType kKdForest = {"kdforest", complete, build, load};
 
 }  // namespace nbnn

@@ -10,10 +10,11 @@ namespace nbnn {
 struct Route {
   Collector* collector;
   double radius = 0;       // the squared distance within which its neighbours are known to lie
-  double nearestCell = 0;  // a note that the router leaves for itself
+  double nearestCell = 0;  // ivf: the squared distance to the nearest centroid
+  double spread = 0;       // ivf: the mean squared radius of the nearest lists
 };
 
-// All that flat, kdforest and ivf differ in: where a record goes, and which cells a query visits.
+// All that kdforest and ivf differ in: where a record goes, and which cells a query visits.
 class Router {
  public:
   // May overwrite `cells`.
@@ -33,6 +34,9 @@ class Router {
   // A stored record, as a query, is found within so many of its nearest cells.
   virtual size_t ownCells() const { return 1; }
 
+  // Whether a cell is described by the mean of its records, which could stand for a single one.
+  virtual bool keepsMeans() const { return false; }
+
   // copies() cells for each record, of which all but the first may be kNoSlot.
   virtual std::vector<uint32_t> assign(const Matrix& records, const Job& job) const = 0;
 
@@ -40,14 +44,14 @@ class Router {
   virtual void nearest(const Scan& scan, std::span<Route> routes, size_t count,
                        const Visit& visit) const = 0;
 
-  // After nearest(): every cell that is likely, by `reach`, to hold a record within the radius.
-  virtual void within(const Scan& scan, std::span<const Route> routes, double reach,
+  // After nearest(): every cell that is likely, by `effort`, to hold a record within the radius.
+  virtual void within(const Scan& scan, std::span<const Route> routes, const Effort& effort,
                       const Visit& visit) const = 0;
 
   virtual void save(const Sections& sections) const = 0;
 };
 
-// Puts the records into the router's cells. Without a router there is one cell.
+// Puts the records into the router's cells. Without a router the structure is flat.
 StructurePtr buildCellIndex(const Space& space, std::shared_ptr<const Router> router,
                             const Matrix& records, const Job& job);
 

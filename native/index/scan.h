@@ -40,11 +40,13 @@ struct Query {
 struct Collector {
   Query query;
   Shortlist list;
+  // The search stopped at its budget, so the list says nothing.
+  bool abandoned = false;
 };
 
 // What all the queries of one scan share.
 struct Scan {
-  explicit Scan(const Space& space, size_t slotCount, SlotMask hidden = {})
+  explicit Scan(const Space& space, size_t slotCount, Selector hidden = {})
       : layout(space),
         lossless(space.lossless()),
         recordBytes(space.recordBytes()),
@@ -57,7 +59,7 @@ struct Scan {
   size_t recordBytes;
   float normWeight;
   size_t slotCount;
-  SlotMask hidden;
+  Selector hidden;
   bool mayRepeat = false;  // a slot is stored more than once
 };
 
@@ -97,6 +99,7 @@ class Collectors {
   Collector& start(size_t index, const Query& query, Rank limit = kNoLimit) {
     Collector& collector = collectors_[index];
     collector.query = query;
+    collector.abandoned = false;
     collector.list.start(capacity_, limit,
                          storage_.data() + index * Shortlist::storageFor(capacity_));
     pointers_[index] = &collector;

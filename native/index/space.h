@@ -5,13 +5,14 @@
 #include <span>
 
 #include "core/arithmetic.h"
+#include "core/bitmap.h"
 #include "core/buffer.h"
 #include "core/parallel.h"
 #include "simd/distance.h"
 
 namespace nbnn {
 
-// A slot is a vector's position in insertion order.
+// A slot is a vector's position in its segment, which keeps the order of insertion.
 constexpr uint32_t kNoSlot = UINT32_MAX;
 constexpr size_t kMaxSlots = INT32_MAX;
 
@@ -75,12 +76,9 @@ class Matrix {
     return {region_.slice(first * stride_, count * stride_), stride_};
   }
 
-  // See Buffer::extended.
+  // See Buffer::followedBy.
   Matrix followedBy(const Matrix& more) const {
-    if (region_.empty()) return more;
-    Matrix longer(region_.extended(more.region_.size()), stride_);
-    std::copy_n(more.region_.readAll().data(), more.region_.size(), longer.writable(count()));
-    return longer;
+    return region_.empty() ? more : Matrix(region_.followedBy(more.region_.readAll()), stride_);
   }
 
   Matrix gather(std::span<const uint32_t> rows, const Job& job) const {
@@ -99,19 +97,25 @@ class Matrix {
   size_t stride_ = 1;
 };
 
-// One bit for each slot that a search must not return. Slots past its end are visible.
-class SlotMask {
- public:
-  SlotMask() = default;
-  explicit SlotMask(std::span<const uint8_t> bits) : bits_(bits) {}
+// Which slots a search may return.
+struct Selector {
+  const Bitmap* removed = nullptr;
+  const Bitmap* admitted = nullptr;  // all, if there is none
 
-  bool empty() const { return bits_.empty(); }
+  bool empty() const { return removed == nullptr && admitted == nullptr; }
   bool hides(size_t slot) const {
-    return slot / 8 < bits_.size() && (bits_[slot / 8] >> (slot % 8) & 1) != 0;
+    return (admitted != nullptr && !admitted->has(slot)) ||
+           (removed != nullptr && removed->has(slot));
   }
-
- private:
-  std::span<const uint8_t> bits_;
 };
+
+// The number that each slot has once those of `removed` are gone, or kNoSlot.
+inline std::vector<uint32_t> renumbering(size_t count, const Bitmap& removed) {
+  std::vector<uint32_t> numbers(count);
+  for (uint32_t slot = 0, next = 0; slot < count; ++slot) {
+    numbers[slot] = removed.has(slot) ? kNoSlot : next++;
+  }
+  return numbers;
+}
 
 }  // namespace nbnn

@@ -1,78 +1,45 @@
 #pragma once
 
 #include <functional>
-#include <map>
 #include <memory>
-#include <string>
+#include <string_view>
 
+#include "core/sections.h"
 #include "index/scan.h"
 
 namespace nbnn {
 
-// The settings of a build. lib/search/plan.ts chooses them.
+// The settings of a build. Those of other types are 0.
 struct Plan {
-  std::string type;
+  uint32_t type = 0;  // its place in index/types.cc
+  uint32_t lists = 0;
+  uint32_t trees = 0;
+  uint32_t leafSize = 0;
+  uint32_t degree = 0;
+  uint32_t spill = 0;  // in percent
   uint64_t seed = 0;
-  size_t lists = 0;
-  size_t trees = 0;
-  size_t leafSize = 0;
-  size_t degree = 0;
-  size_t spill = 0;  // in percent
 };
 
 // How hard a search looks. With `checks` at 0 it adapts to each query: it goes as far past the
-// `wanted`-th nearest record found so far as `reach` says. A graph also takes both, and
-// stops at whichever ends first.
+// `wanted`-th nearest record found so far as `reach` or `margin` says. A graph also takes both
+// `checks` and `reach`, and stops at whichever ends first.
 struct Effort {
   static constexpr size_t kEverything = SIZE_MAX;
 
   size_t checks = 0;
   double reach = 0;
   size_t wanted = 1;
+  // A second stopping rule, which takes over where the neighbours are further from the query than
+  // stored vectors are from each other: the query is unlike the data, or its surroundings are
+  // hidden.
+  double margin = 0;
+  // A query that would examine more records than this is abandoned.
+  size_t budget = kEverything;
   double visibleShare = 1;
   // Hidden records do not guide the search either, as if they had never been added.
   bool withoutHidden = false;
   // The lists start with a limit, so they may well end with fewer than `wanted`.
   bool bounded = false;
-};
-
-// The arrays of an index by name, as they are saved.
-class Sections {
- public:
-  using Regions = std::map<std::string, Region>;
-
-  explicit Sections(Regions& regions, std::string prefix = "")
-      : regions_(regions), prefix_(std::move(prefix)) {}
-
-  Sections nested(const char* name) const { return Sections(regions_, prefix_ + name + "/"); }
-  bool has(const char* name) const { return regions_.contains(prefix_ + name); }
-
-  template <typename T>
-  void put(const char* name, const Buffer<T>& values) const {
-    regions_[prefix_ + name] = values.template as<uint8_t>();
-  }
-
-  template <typename T = uint8_t>
-  Buffer<T> get(const char* name) const {
-    requireIntact(has(name), "list of sections");
-    return regions_[prefix_ + name].as<T>();
-  }
-
-  template <typename T>
-  void putValue(const char* name, const T& value) const {
-    put(name, Buffer<T>({&value, 1}));
-  }
-
-  template <typename T>
-  T getValue(const char* name) const {
-    const Buffer<T> values = get<T>(name);
-    requireIntact(values.size() == 1, name);
-    return values.readAll()[0];
-  }
-
- private:
-  Regions& regions_;
-  std::string prefix_;
 };
 
 // Finds the nearest among the records of slots 0 to size() − 1. It never changes once it is built.
@@ -83,6 +50,10 @@ class Structure {
   virtual size_t size() const = 0;
   virtual size_t bytes() const = 0;
 
+  // What examining a record costs, and what read() does, where scanning one costs 1.
+  virtual double examineCost() const { return 1; }
+  virtual double readCost() const { return 12; }
+
   // Returns how many records it examined, over all the queries.
   virtual size_t search(const Scan& scan, std::span<Collector* const> collectors,
                         const Effort& effort, const Job& job) const = 0;
@@ -91,7 +62,11 @@ class Structure {
   virtual std::shared_ptr<const Structure> extended(const Matrix& records,
                                                     const Job& job) const = 0;
 
-  // Writes the record of slots[i] to row i. For lossless records, which are stored nowhere else.
+  // A copy that lacks the `removed` slots, with the others numbered anew. There is none where a new
+  // build is as cheap, or where what the structure learned would still betray a removed record.
+  virtual std::shared_ptr<const Structure> without(const Bitmap& removed, const Job& job) const = 0;
+
+  // Writes the record of slots[i] to row i.
   virtual void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const = 0;
 
   virtual void save(const Sections& sections) const = 0;
@@ -99,13 +74,14 @@ class Structure {
 
 using StructurePtr = std::shared_ptr<const Structure>;
 
-// A new type is one file that defines these two, and one line in index/types.cc.
+// A new type is one file that defines one of these, and one line in index/types.cc.
 struct StructureType {
+  std::string_view name;
+  // Fills the settings that are 0 with those for `size` records, and clears those of other types.
+  Plan (*complete)(const Plan& given, size_t size);
   StructurePtr (*build)(const Space&, const Matrix& records, const Plan&, const Job&);
   StructurePtr (*load)(const Space&, size_t size, const Sections&);
 };
-
-const StructureType& structureType(const std::string& name);
 
 // Calls found(i, the keys nearest to queries[i]) from any thread. Distances are Euclidean.
 void findNearest(const Structure& structure, const Space& space, const Matrix& queries,

@@ -1,17 +1,21 @@
 #include "index/types.h"
 
 namespace nbnn {
+namespace {
 
-const StructureType& structureType(const std::string& name) {
-  static const std::map<std::string, const StructureType*> types = {
-      {"flat", &kFlat},
-      {"kdforest", &kKdForest},
-      {"ivf", &kIvf},
-      {"graph", &kGraph},
-  };
-  const auto found = types.find(name);
-  require(found != types.end(), "unknown index type");
-  return *found->second;
+constexpr const StructureType* kTypes[] = {&kFlat, &kKdForest, &kIvf, &kGraph};
+
+}  // namespace
+
+const StructureType& structureType(uint32_t number) {
+  requireIntact(number < std::size(kTypes), "index type");
+  return *kTypes[number];
+}
+
+uint32_t structureNumber(std::string_view name) {
+  const auto* found = std::ranges::find(kTypes, name, &StructureType::name);
+  require(found != std::end(kTypes), "unknown index type");
+  return found - kTypes;
 }
 
 }  // namespace nbnn

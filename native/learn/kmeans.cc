@@ -3,9 +3,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "codec/codes.h"
 #include "core/groups.h"
 #include "core/random.h"
-#include "index/codes.h"
 #include "index/types.h"
 
 namespace nbnn {

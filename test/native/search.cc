@@ -1,11 +1,12 @@
-#include "index/search.h"
+#include "query/search.h"
 
 #include <algorithm>
 #include <cmath>
 
 #include "check.h"
 #include "core/random.h"
-#include "index/rows.h"
+#include "index/types.h"
+#include "store/rows.h"
 
 using namespace nbnn;
 
@@ -44,13 +45,19 @@ double plainDistance(const Space& space, const double* a, const double* b) {
 double recallOf(const Space& space, const char* type, size_t count, size_t checks) {
   Random random(space.dimensions);
   const Vectors stored(space, count, random), queries(space, kQueries, random);
-  const Plan plan{type, 0, 16, 3, 32, 16, space.dimensions % 2 * 50};
-  const Snapshot snapshot = Snapshot(space)
-                                .rebuilt(stored.rows.slice(0, count - 60), {}, plan, kJob)
-                                .merged(stored.rows.slice(count - 60, 39), kJob)
-                                .appended(stored.rows.slice(count - 21, 21), kJob);
-  const Neighbours found =
-      search(snapshot, queries.rows, {kNeighbours, INFINITY, checks, 0.7, {}, count}, {})[0];
+  const Plan plan{
+      structureNumber(type), 16, 3, 32, 16, static_cast<uint32_t>(space.dimensions % 2 * 50)};
+  const auto part = [&](size_t first, size_t rows) {
+    return RowStore(space, stored.rows.slice(first, rows));
+  };
+  const IndexedVectors vectors =
+      IndexedVectors::build(part(0, count - 60), {part(0, count - 60), 0, true, kJob}, plan, kJob)
+          .extended(part(count - 60, 39), kJob)
+          .extended(part(count - 21, 21), kJob);
+  const SearchPlan how = planSearch(vectors, {}, {kNeighbours, INFINITY, checks, 0.7}, kQueries);
+  const Neighbours found = searchVectors(vectors, {}, how, queries.rows, kNeighbours,
+                                         std::vector<double>(kQueries, INFINITY), {});
+  CHECK(found.work.scans == 0);
   CHECK(found.slots.size() == kQueries * kNeighbours);
 
   size_t hits = 0;

@@ -4,7 +4,7 @@ import { expect } from 'chai';
 import { Random } from '../../lib/core/random';
 import { VectorIndex } from '../../lib/search';
 import { INDEX_TYPES } from '../../lib/search/internal';
-import { refuses, Twin } from './support/model';
+import { eventually, refuses, Twin } from './support/model';
 import { clustered, range } from './support/vectors';
 
 describe('choosing settings', () => {
@@ -19,7 +19,7 @@ describe('choosing settings', () => {
       const twin = await Twin.of({ dimensions: 34, optimizeFor }, rows.slice(0, 19_990));
       expect(twin.index.stats()).to.include({ type: 'flat', checks: Infinity });
       for (const row of rows.slice(19_990)) twin.addSync([row]);
-      expect(twin.index.stats().type).to.equal(type);
+      await eventually(() => twin.index.stats().type === type);
       expect(await twin.recall(draw(50))).to.be.at.least(0.95);
     });
   }

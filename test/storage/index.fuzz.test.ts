@@ -1,12 +1,14 @@
 // Files whose checksums are right and whose content is not.
+import { readdirSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { expect } from 'chai';
 import fc from 'fast-check';
 import { NbnnError } from '../../lib/core/errors';
 import { native } from '../../lib/native';
 import { VectorIndex } from '../../lib/search';
-import { importIndex, STRUCTURE_TYPES } from '../../lib/search/internal';
-import { Container, decodeContainer } from '../../lib/storage';
-import { PAGE_BYTES } from '../../lib/storage/format';
+import { STRUCTURE_TYPES } from '../../lib/search/internal';
+import { decodeContainer, encodeContainer } from '../../lib/storage';
+import { PAGE_BYTES } from '../../lib/storage/header';
 import { KINDS } from '../search/support/kinds';
 import { clustered, range } from '../search/support/vectors';
 
@@ -58,23 +60,72 @@ function pathsIn(value: any, path: string[] = []): string[][] {
   ];
 }
 
-function makeSeed(kind: object, dtype: 'float32' | 'uint8') {
-  const rows = clustered(5, dtype)(600);
-  const ids = range(320).map((i) => (dtype === 'uint8' ? 3 * i : `id ${i}`));
-  const index = new VectorIndex<any>({ dimensions: 5, ...kind, dtype, leafSize: 20, degree: 8 });
-  index.addSync([...rows.slice(0, 298), rows[0], rows[0]], ids.slice(0, 300));
-  index.addSync(rows.slice(300, 320), ids.slice(300));
-  index.removeSync(ids.slice(10, 20));
-  const bytes = index.toBuffer();
+function seedOf(bytes: Buffer, rows: number[][], ids: any[]) {
   const container = decodeContainer(bytes, 'index');
+  const { meta, version } = container;
   const sections = container
     .names()
     .map((name) => ({ name, data: container.array(name, Uint8Array) }));
-  const paths = pathsIn({ meta: container.meta }).slice(1);
-  return { rows, ids, bytes, sections, paths, meta: JSON.stringify({ meta: container.meta }) };
+  return {
+    rows,
+    ids,
+    bytes,
+    version,
+    sections,
+    paths: pathsIn({ meta }).slice(1),
+    meta: JSON.stringify({ meta }),
+  };
 }
 
-type Seed = ReturnType<typeof makeSeed>;
+function makeSeed(kind: object, dtype: 'float32' | 'uint8') {
+  const rows = clustered(5, dtype)(600);
+  const ids = range(320).map((i) => (dtype === 'uint8' ? 3 * i : `id ${i}`));
+  const metadata = range(300).map((i) => ({ n: i >> 2, tags: ['a', { at: new Date(i >> 2) }] }));
+  const index = new VectorIndex<any>({ dimensions: 5, ...kind, dtype, leafSize: 20, degree: 8 });
+  index.addSync([...rows.slice(0, 298), rows[0], rows[0]], ids.slice(0, 300), { metadata });
+  index.addSync(rows.slice(300, 320), ids.slice(300).reverse());
+  index.removeSync(ids.slice(10, 20));
+  return seedOf(index.toBuffer(), rows, ids);
+}
+
+/** Each codec, and a table of ids that is long enough to be saved. */
+function codecSeeds() {
+  return [
+    { dimensions: 5, size: 300, storage: 'float16', metric: 'ip' },
+    { dimensions: 16, size: 4200, storage: 'compact', metric: 'cosine', checks: 100 },
+    { dimensions: 192, size: 8200, storage: 'compact', recall: 0.5, type: 'ivf', checks: 100 },
+  ].map(({ size, ...options }) => {
+    const rows = clustered(options.dimensions)(size);
+    const ids = range(size).map((i) => `id ${i}`);
+    const index = new VectorIndex<any>(options as any);
+    index.addSync(rows, ids);
+    expect(index.stats().codeDimensions < options.dimensions).to.equal(options.dimensions > 100);
+    return seedOf(index.toBuffer(), [...rows, ...rows].slice(0, 600), ids);
+  });
+}
+
+function format1Seeds() {
+  const folder = join(__dirname, '../fixtures/indexes');
+  const rows = JSON.parse(readFileSync(join(folder, 'rows.json'), 'utf8'));
+  return readdirSync(folder)
+    .filter((name) => name.startsWith('v1-'))
+    .map((name) => {
+      const ids = range(320).map((i) => (name.includes('float32') ? `row ${i}` : i));
+      return seedOf(
+        readFileSync(join(folder, name)),
+        range(600).map((i) => rows[i % rows.length]),
+        ids,
+      );
+    });
+}
+
+/** Puts the right checksum on a first page that was changed. */
+function resealed(bytes: Buffer, pages = Number(bytes.readBigUInt64LE(16))) {
+  bytes.writeBigUInt64LE(native().checksum(bytes.subarray(0, PAGE_BYTES), 0), pages * PAGE_BYTES);
+  return bytes;
+}
+
+type Seed = ReturnType<typeof seedOf>;
 
 const edit = fc.record({
   kind: fc.constantFrom(
@@ -112,19 +163,19 @@ function mutated(seed: Seed, edits: any[]) {
       section.data.set(data.subarray(0, section.data.length));
     }
     if (kind === 'drop') section.name += '?';
-    if (kind === 'meta') {
+    if (kind === 'meta' && seed.paths.length > 0) {
       const path = seed.paths[place % seed.paths.length];
       const parent = path.slice(0, -1).reduce((node, key) => node?.[key], root);
       if (parent && typeof parent === 'object')
         parent[path.at(-1)!] = structuredClone(VALUES[value % VALUES.length]);
     }
   }
-  const container = new Container('The fuzzed file', root.meta);
-  for (const { name, data } of sections) {
-    container.attach(name, native().createRegion(data.length));
-    native().writeRegion(container.region(name), 0, data);
-  }
-  return container;
+  const bytes = encodeContainer('index', {
+    meta: root.meta,
+    sections: Object.fromEntries(sections.map(({ name, data }) => [name, data])),
+  });
+  bytes.writeUInt32LE(seed.version, 8);
+  return resealed(bytes);
 }
 
 /** Anything may be refused, but only with an NbnnError. */
@@ -139,12 +190,17 @@ function attempt<T>(call: () => T) {
 }
 
 function use(index: VectorIndex<any>, { rows, ids }: Seed, heavy: number) {
-  for (const options of [{}, { checks: 30 }, { reach: 0.2 }, { filter: ids.slice(0, 4) }]) {
+  const filters = [
+    { filter: ids.slice(0, 40) },
+    { where: { 'tags.at': { $gt: new Date(9) } }, metadata: true },
+  ];
+  for (const options of [{}, { checks: 30 }, { reach: 0.2 }, ...filters]) {
     expect(attempt(() => index.search(rows[0], 5, options).ids.length) ?? 0).to.be.at.most(5);
   }
   attempt(() => index.get(ids[1]));
   attempt(() => index.addSync([rows[330]], [ids[2]]));
-  // A merge, and a rebuild.
+  if (heavy === 3) attempt(() => index.ids({ n: { $ne: 3 } }));
+  // Saving then purges, or builds anew.
   if (heavy === 0)
     attempt(() =>
       index.addSync(
@@ -160,7 +216,11 @@ describe('fuzzed index files', function () {
   this.timeout(0);
   let seeds: Seed[];
   before(() => {
-    seeds = SEED_KINDS.flatMap((kind) => [makeSeed(kind, 'float32'), makeSeed(kind, 'uint8')]);
+    seeds = [
+      ...SEED_KINDS.flatMap((kind) => [makeSeed(kind, 'float32'), makeSeed(kind, 'uint8')]),
+      ...codecSeeds(),
+      ...format1Seeds(),
+    ];
   });
 
   it('with bad sections or metadata are refused, or work', () => {
@@ -171,11 +231,8 @@ describe('fuzzed index files', function () {
       edits,
       fc.noBias(fc.nat(40)),
       (which, changes, heavy) => {
-        const container = mutated(seeds[which], changes);
-        const index = attempt(() =>
-          importIndex<any>(container, '', container.meta, { threads: 1 }),
-        );
-        container.dispose();
+        const bytes = mutated(seeds[which], changes);
+        const index = attempt(() => VectorIndex.fromBuffer<any>(bytes, { threads: 1 }));
         if (!index) return;
         opened++;
         use(index, seeds[which], heavy);
@@ -196,8 +253,7 @@ describe('fuzzed index files', function () {
       const bytes = Buffer.from(seeds[which].bytes);
       const pages = Number(bytes.readBigUInt64LE(16));
       for (const [place, value] of pairs) bytes[place] = value;
-      bytes.set(native().checksumPages(bytes.subarray(0, PAGE_BYTES), 0), pages * PAGE_BYTES);
-      const index = attempt(() => VectorIndex.fromBuffer<any>(bytes));
+      const index = attempt(() => VectorIndex.fromBuffer<any>(resealed(bytes, pages)));
       if (index) use(index, seeds[which], 9);
       index?.dispose();
     });

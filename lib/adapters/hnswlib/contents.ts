@@ -1,8 +1,8 @@
 // What an index of this adapter holds, and its file: that of a VectorIndex, with a few additions.
-import type { Steps } from '../../core/steps';
+import type { Loop } from '../../core/turns';
 import { checkInteger, checkOneOf } from '../../core/validate';
 import type { Container, Contents } from '../../storage';
-import { exportIndexSync, importIndex } from '../../search/internal';
+import { exportIndexSync } from '../../search/internal';
 import type { VectorIndexOptions } from '../../search/types';
 import { VectorIndex } from '../../search/vector-index';
 import { type ForeignIndex, type ForeignPoint, wrongDimensions } from './foreign-file';
@@ -23,15 +23,14 @@ export function emptyContents(options: VectorIndexOptions, maxElements: number):
   return { maxElements, live: new PointStore(new VectorIndex(options)), deleted: new Map() };
 }
 
-/** The caller releases the result. */
 export function exportContents({ maxElements, live, deleted }: IndexContents): Contents {
   live.flush();
   const { dimensions } = live.index;
   const points = new Float32Array(deleted.size * dimensions);
   [...deleted.values()].forEach((values, row) => points.set(values, row * dimensions));
-  const { meta, sections } = exportIndexSync(live.index, '');
+  const { sections } = exportIndexSync(live.index, '');
   return {
-    meta: { ...(meta as object), maxElements },
+    meta: { maxElements },
     sections: {
       ...sections,
       [ZEROS]: Float64Array.from(live.zeros),
@@ -41,14 +40,21 @@ export function exportContents({ maxElements, live, deleted }: IndexContents): C
   };
 }
 
-/** Takes the points of another index. They are not built into the new one yet. */
-export function* pour(
-  { maxElements, points }: ForeignIndex,
-  options: VectorIndexOptions,
-): Steps<IndexContents> {
+/** Contents that are whole once `fill` has run. Points that it adds are not built into the index yet. */
+export interface Opening {
+  contents: IndexContents;
+  fill: Loop;
+}
+
+/** Takes the points of another index. */
+export function pour({ maxElements, points }: ForeignIndex, options: VectorIndexOptions): Opening {
   const contents = emptyContents(options, maxElements);
   const { live, deleted } = contents;
-  for (const point of points) {
+  const iterator = points[Symbol.iterator]();
+  const fill = (): boolean => {
+    const next = iterator.next();
+    if (next.done) return false;
+    const point = next.value;
     // hnswlib can leave a label on two points. The one that is not deleted counts.
     if (!point.deleted) {
       live.set(point.label, point.values);
@@ -57,9 +63,9 @@ export function* pour(
       checkedSquares(point.values);
       deleted.set(point.label, point.values.slice());
     }
-    yield;
-  }
-  return contents;
+    return true;
+  };
+  return { contents, fill };
 }
 
 function* pointsOf({ live, deleted }: IndexContents): Generator<ForeignPoint> {
@@ -75,9 +81,8 @@ function readLabels(container: Container, section: string, index: VectorIndex): 
   });
 }
 
-function readContents(container: Container): IndexContents {
+function readContents(container: Container, index: VectorIndex): IndexContents {
   const zeros = container.array(ZEROS, Float64Array);
-  const index = importIndex(container, '', container.meta);
   checkOneOf('dtype', index.dtype, ['float32']);
   const { dimensions } = index;
   const labels = readLabels(container, DELETED_LABELS, index);
@@ -97,22 +102,19 @@ function readContents(container: Container): IndexContents {
   };
 }
 
-/** Opens a file of `exportContents`, and disposes the container. */
-export function* importContents(
+/** Opens a file of `exportContents`, whose `index` has been imported. */
+export function importContents(
   container: Container,
+  index: VectorIndex,
   options: VectorIndexOptions,
-): Steps<IndexContents> {
-  let contents: IndexContents;
-  try {
-    contents = container.interpret(() => readContents(container));
-  } finally {
-    container.dispose();
-  }
-  const { index } = contents.live;
+): Opening {
+  const contents = container.interpret(() => readContents(container, index));
   if (index.dimensions !== options.dimensions)
     throw wrongDimensions(index.dimensions, options.dimensions);
   const fits =
     index.metric === options.metric && (options.type !== 'flat' || index.stats().type === 'flat');
   // hnswlib's files do not know their space, so a program may open one under another.
-  return fits ? contents : yield* pour({ ...contents, points: pointsOf(contents) }, options);
+  return fits
+    ? { contents, fill: () => false }
+    : pour({ ...contents, points: pointsOf(contents) }, options);
 }

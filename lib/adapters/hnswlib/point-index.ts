@@ -1,15 +1,15 @@
 import { closeSync, fstatSync, openSync, readSync } from 'node:fs';
 import { messageOf } from '../../core/errors';
-import { runAtOnce, runInTurns, type Steps, wait } from '../../core/steps';
+import { runAtOnce, runInTurns } from '../../core/turns';
 import {
   type Container,
   openContainer,
   openContainerSync,
-  releaseContents,
   saveContainer,
   saveContainerSync,
 } from '../../storage';
 import { METRICS } from '../../search/config';
+import { importIndex, importIndexSync } from '../../search/internal';
 import type { Metric, SearchOptions, VectorIndexOptions } from '../../search/types';
 import { checkLength, checkOneString, copyPoint, hnswlibError, signature } from './arguments';
 import {
@@ -42,6 +42,20 @@ function byteSource(descriptor: number): ByteSource {
   };
 }
 
+function openFile(filename: string): { source(): ByteSource; isOwn(): boolean; close(): void } {
+  try {
+    const descriptor = openSync(filename, 'r');
+    const source = (): ByteSource => byteSource(descriptor);
+    return {
+      source,
+      isOwn: () => source().read(0, OWN_FILE_START.length).toString('latin1') === OWN_FILE_START,
+      close: () => closeSync(descriptor),
+    };
+  } catch (cause) {
+    throw hnswlibError(`failed to open file: ${filename}`, { cause });
+  }
+}
+
 /** What `HierarchicalNSW` and `BruteforceSearch` share. */
 export abstract class PointIndex {
   readonly #metric: Metric;
@@ -62,22 +76,14 @@ export abstract class PointIndex {
   writeIndex(...args: [filename: string]): Promise<boolean> {
     checkOneString(args);
     if (!this.contents) return Promise.reject(hnswlibError('search index is not constructed.'));
-    const file = exportContents(this.contents);
-    return saveContainer(args[0], 'index', file)
-      .then(() => true)
-      .finally(() => releaseContents(file));
+    return saveContainer(args[0], 'index', exportContents(this.contents)).then(() => true);
   }
 
   /** `writeIndex`, at once. */
   writeIndexSync(...args: [filename: string]): void {
     checkOneString(args);
     if (!this.contents) throw new Error('Search index is not constructed.');
-    const file = exportContents(this.contents);
-    try {
-      saveContainerSync(args[0], 'index', file);
-    } finally {
-      releaseContents(file);
-    }
+    saveContainerSync(args[0], 'index', exportContents(this.contents));
   }
 
   /** How many points the index may hold. */
@@ -141,39 +147,46 @@ export abstract class PointIndex {
 
   /** @internal */
   protected async read(filename: string): Promise<boolean> {
-    const contents = await runInTurns(this.#open(filename, openContainer));
-    await contents.live.build();
-    this.#replace(contents);
-    return true;
+    const file = openFile(filename);
+    let container: Container | undefined;
+    try {
+      container = file.isOwn() ? await openContainer(filename, 'index') : undefined;
+      const { contents, fill } = container
+        ? importContents(
+            container,
+            await importIndex(container, '', container.meta),
+            this.#options(),
+          )
+        : pour(this.readForeign(file.source(), this.#dimensions), this.#options());
+      await runInTurns(fill);
+      await contents.live.build();
+      this.#replace(contents);
+      return true;
+    } catch (cause) {
+      throw hnswlibError(messageOf(cause), { cause });
+    } finally {
+      container?.dispose();
+      file.close();
+    }
   }
 
   /** @internal */
   protected readAtOnce(filename: string): void {
-    const contents = runAtOnce(this.#open(filename, openContainerSync));
-    contents.live.flush();
-    this.#replace(contents);
-  }
-
-  *#open(
-    filename: string,
-    openOwn: (path: string, kind: 'index') => Container | Promise<Container>,
-  ): Steps<IndexContents> {
-    let descriptor: number;
+    const file = openFile(filename);
+    let container: Container | undefined;
     try {
-      descriptor = openSync(filename, 'r');
-    } catch (cause) {
-      throw hnswlibError(`failed to open file: ${filename}`, { cause });
-    }
-    try {
-      const source = byteSource(descriptor);
-      if (source.read(0, OWN_FILE_START.length).toString('latin1') === OWN_FILE_START) {
-        return yield* importContents(yield* wait(openOwn(filename, 'index')), this.#options());
-      }
-      return yield* pour(this.readForeign(source, this.#dimensions), this.#options());
+      container = file.isOwn() ? openContainerSync(filename, 'index') : undefined;
+      const { contents, fill } = container
+        ? importContents(container, importIndexSync(container, '', container.meta), this.#options())
+        : pour(this.readForeign(file.source(), this.#dimensions), this.#options());
+      runAtOnce(fill);
+      contents.live.flush();
+      this.#replace(contents);
     } catch (cause) {
       throw hnswlibError(messageOf(cause), { cause });
     } finally {
-      closeSync(descriptor);
+      container?.dispose();
+      file.close();
     }
   }
 

@@ -12,7 +12,7 @@ import {
 import { fileError } from '../../core/errors.js';
 import { Queue } from '../../core/queue.js';
 import { checkPath, invalid } from '../../core/validate.js';
-import { openContainer, releaseContents, saveContainer } from '../../storage/index.js';
+import { openContainer, saveContainer } from '../../storage/index.js';
 import { resolveConfig } from '../../search/config.js';
 import { exportIndexSync, importIndex } from '../../search/internal.js';
 import type { LoadOptions, VectorIndexOptions } from '../../search/types.js';
@@ -95,7 +95,7 @@ export class NbnnVectorStore extends SaveableVectorStore {
         () => new NbnnVectorStore(embeddings, { ...options, threads }),
       );
       if (documents.size === 0) return store;
-      const index = importIndex<string>(container, '', container.meta, { threads });
+      const index = await importIndex<string>(container, '', container.meta, { threads });
       if (index.size !== documents.size || !index.ids().every((id) => documents.has(id))) {
         throw container.damaged('its documents do not match its vectors');
       }
@@ -218,14 +218,10 @@ export class NbnnVectorStore extends SaveableVectorStore {
       });
       const documents = encodeDocuments(this.#documents);
       const index = this.#index ? exportIndexSync(this.#index, '') : { meta: {}, sections: {} };
-      try {
-        await saveContainer(join(directory, FILE_NAME), 'index', {
-          meta: { ...(index.meta as object), store: { ...this.#options, threads: undefined } },
-          sections: { ...index.sections, [DOCUMENTS_SECTION]: documents },
-        });
-      } finally {
-        releaseContents(index);
-      }
+      await saveContainer(join(directory, FILE_NAME), 'index', {
+        meta: { ...(index.meta as object), store: { ...this.#options, threads: undefined } },
+        sections: { ...index.sections, [DOCUMENTS_SECTION]: documents },
+      });
     });
   }
 

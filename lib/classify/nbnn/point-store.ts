@@ -5,7 +5,6 @@ import type { NbnnSettings } from './defaults';
 import type { Embedding, Points } from './embedding';
 import { Owners, type Span } from './owners';
 import {
-  compact,
   createIndex,
   loadIndex,
   nearestSpans,
@@ -66,7 +65,7 @@ export class PointStore {
   }
 
   async settle(run: Run): Promise<void> {
-    if (this.unsettled) await compact(this.index, run);
+    await this.index.compact({ signal: run.signal });
   }
 
   /** A share of an image's own points, spread evenly, to stand in for it as a query. */

@@ -1,8 +1,6 @@
 // How the NBNN methods fill and search a VectorIndex.
 import { type BatchResult, type SearchOptions, VectorIndex } from '../../search';
 import { RowStage } from '../../search/internal';
-import { choosePlan } from '../../search/plan';
-import { build } from '../../search/write';
 import type { Run } from '../run';
 import type { StoredModel } from '../types';
 import type { NbnnSettings } from './defaults';
@@ -55,17 +53,10 @@ export function loadIndex(
   return index;
 }
 
-/** Whether an index holds anything but one structure that was built from just its vectors. */
+/** Whether an index holds anything but one structure of just its vectors. */
 export function needsCompacting(index: VectorIndex): boolean {
-  const { organization, slots, removed } = index.engine.state;
-  return removed.count > 0 || (organization.built > 0 && organization.built < slots);
-}
-
-/** Builds one structure from just the index's vectors. */
-export function compact(index: VectorIndex, { signal }: Run): Promise<void> {
-  return index.engine.write(function* (state, job, commit) {
-    commit(yield* build(state, choosePlan(state.config, index.size), job));
-  }, signal);
+  const { removed, segments } = index.stats();
+  return removed > 0 || segments > 1;
 }
 
 /** Hides the rows of some images. */

@@ -2,6 +2,7 @@
 #include "core/lazy.h"
 #include "index/blocks.h"
 #include "index/graph/grow.h"
+#include "index/graph/shrink.h"
 #include "index/graph/walk.h"
 #include "index/types.h"
 
@@ -10,6 +11,9 @@ namespace {
 
 // From so many queries on, an exhaustive search pays for turning records into blocks.
 constexpr size_t kWorthInterleaving = 8;
+// Short records in the cache are measured far faster as blocks, so such a graph keeps those too
+// once it has been scanned.
+constexpr size_t kLongestKeptAsBlocks = 256, kMostBytesKeptAsBlocks = 32 << 20;
 
 class Graph : public Structure {
  public:
@@ -26,11 +30,29 @@ class Graph : public Structure {
            nodes_.twins.bytes() + entryBlocks_.bytes();
   }
 
+  // Each record is a cache miss, and takes a place in the heap.
+  double examineCost() const override {
+    return 2.5 + 700.0 / static_cast<double>(space_.dimensions + 16);
+  }
+  double readCost() const override { return 6; }
+
   size_t search(const Scan& scan, std::span<Collector* const> collectors, const Effort& effort,
                 const Job& job) const override {
     const bool exhaustive = effort.checks >= nodes_.count();
     if (exhaustive && collectors.size() >= kWorthInterleaving) {
-      return scanAsBlocks(scan, collectors, job);
+      forEachRun(scan,
+                 [&](const Region& run) { scanRun(scan, run, 0, run.size(), collectors, job); });
+      return size() * collectors.size();
+    }
+    if (exhaustive && nodes_.records.stride() <= kLongestKeptAsBlocks &&
+        size() * nodes_.records.stride() <= kMostBytesKeptAsBlocks) {
+      const Region& blocks = blocks_.get([&] {
+        Region all;
+        forEachRun(scan, [&](const Region& run) { all = all.followedBy(run.readAll()); });
+        return all;
+      });
+      scanRun(scan, blocks, 0, blocks.size(), collectors, job);
+      return size() * collectors.size();
     }
     Walker walker(nodes_, entryBlocks_, scan, effort, job);
     alignas(kCacheLine) Key keys[Shortlist::kLongestSorted];
@@ -40,7 +62,11 @@ class Graph : public Structure {
       Shortlist& list = collector->list;
       found.start(list.capacity(), list.limit(), keys);
       if (!exhaustive) examined += walker.walk(collector->query, found);
-      if (exhaustive || found.radius(effort.wanted) == kNoLimit) {
+      const bool isShort =
+          !exhaustive && (walker.gaveUp() || found.radius(effort.wanted) == kNoLimit);
+      collector->abandoned = isShort && effort.budget != Effort::kEverything;
+      if (collector->abandoned) continue;
+      if (exhaustive || isShort) {
         found.restart(list.limit());
         examined += walker.sweep(collector->query, found);
       }
@@ -54,10 +80,16 @@ class Graph : public Structure {
                                    growGraph(space_, nodes_, entryBlocks_, records, 0, job));
   }
 
+  StructurePtr without(const Bitmap& removed, const Job& job) const override {
+    GraphNodes nodes = shrinkGraph(space_, nodes_, removed, job);
+    return nodes.entries.empty() ? nullptr : std::make_shared<Graph>(space_, std::move(nodes));
+  }
+
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
     const std::vector<uint32_t>& nodeOf = nodeOfSlot_.get([&] { return findNodesOfSlots(); });
     parallelRanges(job, slots.size(), 4096, [&](size_t first, size_t end) {
       for (size_t i = first; i < end; ++i) {
+        if (i + 8 < end) nodes_.records.prefetch(nodeOf[slots[i + 8]]);
         std::copy_n(nodes_.records[nodeOf[slots[i]]], rows.stride(), rows.writable(i));
       }
     });
@@ -85,8 +117,9 @@ class Graph : public Structure {
     }
   }
 
-  size_t scanAsBlocks(const Scan& scan, std::span<Collector* const> collectors,
-                      const Job& job) const {
+  // Calls use(blocks) with the records of all slots, a few blocks at a time.
+  template <typename Use>
+  void forEachRun(const Scan& scan, Use use) const {
     constexpr size_t kBlocksAtOnce = 16;
     Region blocks(kBlocksAtOnce * scan.layout.bytes);
     std::vector<const uint8_t*> records;
@@ -99,7 +132,7 @@ class Graph : public Structure {
                                  blocks.data() + bytes);
         bytes += scan.layout.bytes;
       }
-      scanRun(scan, blocks, 0, bytes, collectors, job);
+      use(blocks.slice(0, bytes));
       records.clear();
       slots.clear();
     };
@@ -112,7 +145,6 @@ class Graph : public Structure {
       });
     }
     flush();
-    return size() * collectors.size();
   }
 
   std::vector<uint32_t> findNodesOfSlots() const {
@@ -132,6 +164,7 @@ class Graph : public Structure {
   GraphNodes nodes_;
   Region entryBlocks_;
   Lazy<std::vector<uint32_t>> nodeOfSlot_;
+  Lazy<Region> blocks_;
 };
 
 StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
@@ -161,8 +194,12 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   return std::make_shared<Graph>(space, std::move(nodes));
 }
 
+Plan complete(const Plan& given, size_t /*size*/) {
+  return {.degree = given.degree > 0 ? given.degree : 32};
+}
+
 }  // namespace
 
-const StructureType kGraph = {build, load};
+constinit const StructureType kGraph = {"graph", complete, build, load};
 
 }  // namespace nbnn

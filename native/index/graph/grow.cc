@@ -3,7 +3,6 @@
 #include "index/graph/grow.h"
 
 #include <cstring>
-#include <numeric>
 #include <string_view>
 
 #include "core/groups.h"
@@ -182,9 +181,7 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
   addEntries(nodes, firstNode, random);
 
   Linker linker(space, nodes);
-  std::vector<uint32_t> members(fresh.size());
-  std::iota(members.begin(), members.end(), firstNode);
-  linkFar(space, added, members, linker, random, job);
+  linkFar(space, added, countFrom(firstNode, fresh.size()), linker, random, job);
   const Effort effort{kChecksPerRoot * rootOf(added.count()), 0, kNearCandidates};
   findNearest(*buildCellIndex(space, router, added, job), space, added, effort, job,
               [&](size_t i, std::span<const Key> keys) {

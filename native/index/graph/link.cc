@@ -5,9 +5,12 @@
 namespace nbnn {
 namespace {
 
-// A candidate is dropped if a chosen link is nearer to it, by this factor in squared distance, than
-// the node itself is: a walk would get there through that link.
-constexpr float kDetour = 1.08f;
+// The α of Vamana's pruning (Subramanya and others), in squared distance: a candidate is dropped if
+// a chosen link is so much nearer to it than the node is, since a walk would get there by that
+// link.
+constexpr float kAlpha = 1.08f;
+// Candidates that are this many times nearer than the furthest are taken for near-copies.
+constexpr float kCrowdRatio = 16;
 constexpr uint32_t kLeastIncoming = 3;
 
 }  // namespace
@@ -38,7 +41,7 @@ void Linker::offer(uint32_t node, std::span<const Key> candidates, size_t offset
 void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
   thread_local std::vector<const uint8_t*> recordStore;
   thread_local std::vector<Rank> rankStore;
-  thread_local std::vector<Key> keyStore;
+  thread_local std::vector<Key> keyStore, allKeys;
   size_t count = candidates.size();
   recordStore.resize(count);
   rankStore.resize(count);
@@ -61,7 +64,14 @@ void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
   const std::span<uint32_t> links = row(node);
   std::ranges::fill(links, kNoSlot);
   Key nearest = count > 0 ? *std::min_element(keys, keys + count) : kNoKey;
-  for (size_t chosen = 0; nearest != kNoKey && chosen < links.size(); ++chosen) {
+  allKeys.assign(keys, keys + count);
+  size_t chosen = 0;
+  for (; nearest != kNoKey && chosen < links.size(); ++chosen) {
+    // Near-copies do not prune each other, and must leave room for links that lead out of the
+    // crowd.
+    const float crowd = chosen + 1 == links.size() * 3 / 4
+                            ? value(rankIn(*std::max_element(keys, keys + count))) / kCrowdRatio
+                            : 0;
     const uint32_t link = links[chosen] = slotIn(nearest);
     kernels.measure(scan_, kernels.prepare(scan_, nodes_.records[link]), {records, count}, ranks);
     size_t left = 0;
@@ -69,12 +79,21 @@ void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
     for (size_t i = 0; i < count; ++i) {
       const Key key = keys[left] = keys[i];
       records[left] = records[i];
-      const Key stays =
-          Key{slotIn(key) != link} & Key{kDetour * value(ranks[i]) > value(rankIn(key))};
+      const Key stays = Key{slotIn(key) != link} &
+                        Key{kAlpha * value(ranks[i]) > value(rankIn(key))} &
+                        Key{value(rankIn(key)) >= crowd};
       nearest = std::min(nearest, key | ((stays - 1) & kNoKey));
       left += stays;
     }
     count = left;
+  }
+
+  // The original of many near-copies prunes them all, and cannot link back to so many.
+  const size_t least = links.size() / 4;
+  if (chosen >= least) return;
+  std::ranges::sort(allKeys);
+  for (auto key = allKeys.begin(); key != allKeys.end() && chosen < least; ++key) {
+    if (std::ranges::find(links, slotIn(*key)) == links.end()) links[chosen++] = slotIn(*key);
   }
 }
 

@@ -10,6 +10,8 @@ namespace {
 constexpr size_t kEntriesTaken = 8;
 constexpr size_t kLeastGuides = 10;
 constexpr size_t kChecksPerGuide = 4;
+// About how many new records a walk examines for each node that it has yet to follow.
+constexpr size_t kChecksPerNode = 8;
 
 }  // namespace
 
@@ -90,13 +92,16 @@ void Walker::measure(const Query& query, const Fetch& fetch, Rank* ranks) const 
 void Walker::consider(const Query& query, const Fetch& fetch, Shortlist& found) {
   Rank ranks[kMaxDegree];
   measure(query, fetch, ranks);
-  Key near[kMaxDegree + 1];
-  size_t count = 0;
+  Key near[kMaxDegree + 1], far[kMaxDegree + 1];
+  size_t count = 0, farCount = 0;
   const Rank bound = std::max(bound_, found.limit());
   for (size_t i = 0; i < fetch.count; ++i) {
-    near[count] = keyOf(ranks[i], fetch.nodes[i]);
+    near[count] = far[farCount] = keyOf(ranks[i], fetch.nodes[i]);
     count += ranks[i] <= bound;
+    farCount += ranks[i] > bound_;
   }
+  if (effort_.margin > 0)
+    scratch_.passedOver.insert(scratch_.passedOver.end(), far, far + farCount);
   for (const Key key : std::span(near, count)) {
     if (rankIn(key) <= bound_) {
       const uint32_t* links = nodes_.links.address(slotIn(key) * nodes_.degree);
@@ -112,26 +117,72 @@ void Walker::consider(const Query& query, const Fetch& fetch, Shortlist& found) 
   }
   // A long list has to be sorted to tell its radius.
   if (found.sorted() != nullptr || findsSinceBound_ > effort_.wanted / 8 || guided_) {
-    updateBound(found);
+    updateBound(query, found);
   }
 }
 
 // The walk follows every node within (1 + reach) times the squared radius of its results. A hard
-// query, with many nodes about equally far, thus gets more work than an easy one.
-void Walker::updateBound(Shortlist& found) {
+// query, with many nodes about equally far, thus gets more work than an easy one. Under `ip`, the
+// reach is a share of the last result's product.
+void Walker::updateBound(const Query& query, Shortlist& found) {
   const bool cheap = found.sorted() != nullptr || findsSinceBound_ > effort_.wanted / 8;
   Rank radius = cheap ? found.radius(effort_.wanted) : found.limit();
   if (cheap) findsSinceBound_ = 0;
   if (guided_) radius = std::max(radius, guide_.limit());
 
-  bound_ = std::min(
-      bound_, rankOf(scan_.lossless, estimateOf(scan_.lossless, radius) * (1 + effort_.reach)));
+  const double squared = estimateOf(scan_.lossless, radius);
+  const double scale = scan_.normWeight > 0 ? squared : std::abs(query.norm - squared);
+  if (radius == kNoLimit) return;
+  bound_ =
+      std::min(bound_, rankOf(scan_.lossless, squared + std::max(slack_, scale * effort_.reach)));
+}
+
+// The links of the best result tell how far apart stored vectors lie here. Where the results are
+// further than that from the query, they are not each other's neighbours, and the walk must look
+// wider.
+bool Walker::widen(Shortlist& found) {
+  const std::span<const Key> best = found.keys();
+  if (effort_.margin == 0 || best.empty() || found.radius(effort_.wanted) == kNoLimit) return false;
+  const uint8_t* records[kMaxDegree];
+  size_t count = 0;
+  for (const uint32_t link : nodes_.linksOf(slotIn(best[0]))) {
+    if (link < nodes_.count()) records[count++] = nodes_.records[link];
+  }
+  if (count == 0) return false;
+  Scan geometric = scan_;
+  geometric.normWeight = 1;
+  Rank ranks[kMaxDegree];
+  kernels_.measure(geometric, kernels_.prepare(geometric, nodes_.records[slotIn(best[0])]),
+                   {records, count}, ranks);
+  std::nth_element(ranks, ranks + count / 2, ranks + count);
+  const double link = estimateOf(scan_.lossless, ranks[count / 2]);
+  const double radius = estimateOf(scan_.lossless, found.radius(effort_.wanted));
+  slack_ =
+      effort_.margin *
+      (scan_.normWeight > 0 ? std::min(radius - link, std::sqrt(radius * link)) : std::sqrt(link));
+  const Rank wider = rankOf(scan_.lossless, radius + slack_);
+  if (wider <= bound_) return false;
+  bound_ = wider;
+  for (const Key key : scratch_.passedOver) {
+    if (rankIn(key) <= bound_) scratch_.frontier.push(key);
+  }
+  nextForecast_ = std::min(nextForecast_, scratch_.seenNodes.size());
+  return true;
+}
+
+// It is better to give up early, so the nodes that wait within the bound are counted now and then.
+bool Walker::isOverBudget() {
+  const size_t seen = scratch_.seenNodes.size();
+  if (seen < nextForecast_) return false;
+  nextForecast_ = seen + effort_.budget / 8;
+  const size_t waiting = std::ranges::count_if(scratch_.frontier.keys(),
+                                               [&](Key key) { return rankIn(key) <= bound_; });
+  return seen + kChecksPerNode * waiting > effort_.budget;
 }
 
 size_t Walker::walk(const Query& query, Shortlist& found) {
   forgetSeen();
-  MinHeap& frontier = scratch_.frontier;
-  frontier.clear();
+  scratch_.frontier.clear();
   bound_ = kNoLimit;
   findsSinceBound_ = 0;
   const bool isBudgeted = effort_.checks > 0 && effort_.reach == 0;
@@ -140,16 +191,31 @@ size_t Walker::walk(const Query& query, Shortlist& found) {
     const size_t guides = isBudgeted ? effort_.checks / kChecksPerGuide : 0;
     guide_.start(std::max(kLeastGuides, guides), kNoLimit, guideKeys_);
   }
+  scratch_.passedOver.clear();
+  slack_ = 0;
+  gaveUp_ = false;
+  nextForecast_ = effort_.budget / 3;
+
+  Fetch entries;
+  enter(query, entries);
+  follow(query, entries, found);
+  if (!gaveUp_ && widen(found)) {
+    entries.count = 0;
+    follow(query, entries, found);
+  }
+  return scratch_.seenNodes.size();
+}
+
+// One node's neighbours are measured while those of the next are on their way from memory.
+void Walker::follow(const Query& query, Fetch& first, Shortlist& found) {
+  MinHeap& frontier = scratch_.frontier;
   const auto isSpent = [&] {
     return effort_.checks > 0 && scratch_.seenNodes.size() >= effort_.checks &&
            found.limit() != kNoLimit;
   };
-
-  // One node's neighbours are measured while those of the next are on their way from memory.
-  Fetch fetches[2];
-  Fetch *arrived = &fetches[0], *asked = &fetches[1];
-  enter(query, *arrived);
-  for (size_t step = 1;; ++step) {
+  Fetch second;
+  Fetch *arrived = &first, *asked = &second;
+  for (size_t step = 1; !gaveUp_; ++step) {
     const bool goesOn = !frontier.empty() && rankIn(frontier.top()) <= bound_ && !isSpent();
     if (!goesOn && arrived->count == 0) break;
     asked->count = 0;
@@ -157,8 +223,8 @@ size_t Walker::walk(const Query& query, Shortlist& found) {
     consider(query, *arrived, found);
     std::swap(arrived, asked);
     if (step % 1024 == 0) job_.throwIfCancelled();
+    gaveUp_ = isOverBudget();
   }
-  return scratch_.seenNodes.size();
 }
 
 size_t Walker::sweep(const Query& query, Shortlist& found) {

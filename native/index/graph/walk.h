@@ -18,6 +18,9 @@ class Walker {
   // Fills `found`, whose keys name nodes, and returns how many records it examined.
   size_t walk(const Query& query, Shortlist& found);
 
+  // Whether the last walk stopped because it would have passed the budget.
+  bool gaveUp() const { return gaveUp_; }
+
   // The same, with every node examined.
   size_t sweep(const Query& query, Shortlist& found);
 
@@ -33,6 +36,7 @@ class Walker {
     std::vector<uint64_t> seen;
     std::vector<uint32_t> seenNodes;
     MinHeap frontier;
+    std::vector<Key> passedOver;  // measured, and beyond the bound of that time
   };
 
   static Scratch& scratchOfThread();
@@ -42,7 +46,10 @@ class Walker {
   void fetchUnseen(std::span<const uint32_t> candidates, Fetch& fetch);
   void measure(const Query& query, const Fetch& fetch, Rank* ranks) const;
   void consider(const Query& query, const Fetch& fetch, Shortlist& found);
-  void updateBound(Shortlist& found);
+  void follow(const Query& query, Fetch& first, Shortlist& found);
+  bool widen(Shortlist& found);
+  bool isOverBudget();
+  void updateBound(const Query& query, Shortlist& found);
   void forgetSeen();
 
   const GraphNodes& nodes_;
@@ -59,6 +66,9 @@ class Walker {
   bool guided_ = false;
   size_t findsSinceBound_ = 0;
   Rank bound_ = kNoLimit;
+  double slack_ = 0;  // what the margin adds to the radius
+  size_t nextForecast_ = 0;
+  bool gaveUp_ = false;
 };
 
 }  // namespace nbnn

@@ -1,7 +1,7 @@
 import { expect } from 'chai';
 import { Random } from '../../../lib/core/random';
 import { KINDS } from '../support/kinds';
-import { Twin } from '../support/model';
+import { eventually, Twin } from '../support/model';
 import { clustered, range, type Row } from '../support/vectors';
 
 const SIZE = 5000;
@@ -137,8 +137,8 @@ for (const [title, kind] of KINDS) {
         const ids = range(100, done % 2000);
         if (done % 200 === 0) await twin.remove(ids);
         await twin.add(draw(100), ids);
-        expect(twin.index.stats().bytes).to.be.below(2 * bytes);
       }
+      await eventually(() => twin.index.stats().bytes < 2 * bytes);
       expect(await twin.recall(draw(50))).to.be.at.least(least);
       expect(missingSelves(twin, range(2000))).to.deep.equal([]);
     });

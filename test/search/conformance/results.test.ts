@@ -108,6 +108,7 @@ for (const [title, kind] of KINDS) {
             const index = new VectorIndex({ dimensions: 12, ...kind, dtype, threads });
             await index.add(rows.slice(0, 6000));
             await index.add(rows.slice(6000, 6600));
+            await index.compact();
             results.push([
               index.toBuffer().toString('base64'),
               await index.searchBatch(queries, 7),

@@ -72,7 +72,15 @@ for (const [title, setup] of KINDS) {
           mmap: kind === 'mapped',
         });
       }
-      expect(twin.index.stats()).to.deep.equal(before.stats());
+      const { size, dimensions, metric, dtype, recall } = before.stats();
+      expect(twin.index.stats()).to.include({
+        size,
+        dimensions,
+        metric,
+        dtype,
+        recall,
+        removed: 0,
+      });
       before.dispose();
     }
 
@@ -91,6 +99,7 @@ for (const [title, setup] of KINDS) {
           await twin.remove(range(30, first));
         }
         await roundTrip(twins[1], end % 20 ? 'file' : 'mapped');
+        for (const { index } of twins) await index.compact();
         const [plain, reopened] = twins.map(({ index }) => index.searchBatch(rows.slice(0, 30), 8));
         expect(await reopened).to.deep.equal(await plain);
       }

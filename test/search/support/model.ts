@@ -1,4 +1,6 @@
 // A plain model of an index: a Map, and brute force.
+import { setTimeout } from 'node:timers/promises';
+import { isDeepStrictEqual } from 'node:util';
 import { expect } from 'chai';
 import { NbnnError } from '../../../lib/core/errors';
 import { type Id, type Metric, VectorIndex, type VectorIndexOptions } from '../../../lib/search';
@@ -96,13 +98,22 @@ export class Twin {
 
   /** The mean recall, where single searches must equal the batch. */
   async recall(queries: Row[], k = 10, options: object = {}) {
-    const batch = await this.index.searchBatch(queries, k, options);
-    const scores = queries.map((query, i) => {
-      const found = this.index.search(query, k, options);
-      expect(rowOf(batch, i)).to.deep.equal(found);
-      return this.score(query, k, found);
-    });
-    return mean(scores);
+    // A merge in the background may finish between the two, but not time after time.
+    for (let tries = 1; ; tries++) {
+      const batch = await this.index.searchBatch(queries, k, options);
+      const singles = queries.map((query) => this.index.search(query, k, options));
+      const rows = queries.map((_, i) => rowOf(batch, i));
+      if (tries < 4 && !isDeepStrictEqual(rows, singles)) continue;
+      expect(rows).to.deep.equal(singles);
+      return mean(queries.map((query, i) => this.score(query, k, singles[i])));
+    }
+  }
+}
+
+/** Waits for the merges in the background to bring an index into some state. */
+export async function eventually(holds: () => boolean) {
+  for (const start = Date.now(); !holds(); await setTimeout(2)) {
+    if (Date.now() - start > 60_000) expect.fail(`never came true: ${holds}`);
   }
 }
 

@@ -1,0 +1,271 @@
+#include "collection/collection.h"
+
+namespace nbnn {
+namespace {
+
+// A larger change goes straight into the files of a checkpoint, and is not written twice.
+constexpr size_t kMostLoggedBytes = 16 << 20;
+constexpr size_t kMostQuickBytes = 128 << 10;
+
+State withRowsOffloaded(State state, const Offload& offload) {
+  for (Segment& segment : state.segments) {
+    IndexedVectors vectors = *segment.vectors;
+    vectors.rows = vectors.rows.offloaded(offload);
+    segment.vectors = std::make_shared<IndexedVectors>(std::move(vectors));
+  }
+  return state;
+}
+
+}  // namespace
+
+Collection::Collection(State state, size_t threads, std::unique_ptr<Folder> folder)
+    : threads_(threads),
+      hasFolder_(folder != nullptr),
+      folder_(std::move(folder)),
+      state_(std::make_shared<State>(std::move(state))) {
+  // A file that was merely loaded stays as it is until it is written to.
+  if (!folder_) return;
+  const Lock lock(writing_);
+  isCold_ = isDurable();
+  schedule();
+}
+
+Collection::~Collection() { stopBackground(); }
+
+void Collection::stopBackground() {
+  {
+    const Lock lock(writing_);
+    isStopped_ = true;
+    for (Lane* lane : {&major_, &minor_, &upkeep_}) lane->cancelled = true;
+  }
+  changed_.notify_all();
+  workers_.finish();
+}
+
+StatePtr Collection::state() const {
+  const std::lock_guard lock(publishing_);
+  return state_;
+}
+
+void Collection::publish(State next) {
+  StatePtr published = std::make_shared<State>(std::move(next));
+  const std::lock_guard lock(publishing_);
+  state_.swap(published);
+}
+
+void Collection::checkWritable() const {
+  if (hasFolder_ && !folder_) throw Error("DISPOSED", "This index has been closed");
+  if (folder_ && folder_->isReadOnly())
+    throw Error("UNSUPPORTED", "This index was opened with readOnly");
+}
+
+Offload Collection::offloader(const Job& job) const {
+  if (!isDurable()) return {};
+  return [this, job](const Sections::Pieces& pieces) { return folder_->offload(pieces, job); };
+}
+
+bool Collection::isQuick(const Change& change) const {
+  return !hasFolder_ && change.bytes() <= kMostQuickBytes &&
+         change.lists[Change::kRemovedWhere].empty() && !mayBuild(*state(), change.rows.count());
+}
+
+std::vector<Collection::Result> Collection::write(std::span<const Change> changes, const Job& job) {
+  size_t bytes = 0;
+  for (const Change& change : changes) bytes += change.bytes();
+  const bool isLogged = bytes <= kMostLoggedBytes;
+  const Lock noCheckpoint = isLogged ? Lock() : Lock(checkpointing_);
+  const Lock lock(writing_);
+  checkWritable();
+
+  std::vector<Result> results;
+  results.reserve(changes.size());
+  State next = *state_;
+  ByteVector record;
+  size_t applied = 0;
+  for (const Change& change : changes) {
+    // A large write must not leave its cores to a merge that it may make needless.
+    if (change.rows.count() >= std::max<size_t>(next.size() / 4, 8192))
+      major_.cancelled = minor_.cancelled = true;
+    State changed = next;
+    try {
+      results.emplace_back(apply(changed, change, offloader(job), job));
+    } catch (...) {
+      results.emplace_back(std::current_exception());
+      continue;
+    }
+    next = std::move(changed);
+    ++applied;
+    if (folder_ && isLogged) change.encode(record);
+  }
+  if (applied == 0) return results;
+  job.throwIfCancelled();
+  if (folder_ && isLogged) folder_->log(record, applied);
+  isLogged ? publish(std::move(next)) : commit(std::move(next), job);
+  lastWrite_ = Clock::now();
+  schedule();
+  return results;
+}
+
+// Publishes a state that no log leads to. Both locks are held.
+void Collection::commit(State next, const Job& job) {
+  if (folder_) {
+    next = withRowsOffloaded(std::move(next), offloader(job));
+    next.isTailOpen = false;
+    folder_->checkpoint(next, folder_->startLog(), job);
+  }
+  publish(std::move(next));
+}
+
+// Writes go on meanwhile, into a new log.
+void Collection::checkpoint(const Job& job) {
+  const Lock oneAtATime(checkpointing_);
+  Lock lock(writing_);
+  if (!isDurable()) return;
+  const uint64_t firstLog = folder_->startLog();
+  State sealed = *state_;
+  sealed.isTailOpen = false;
+  publish(sealed);
+  // Until it has succeeded.
+  wantsCheckpoint_ = true;
+  lock.unlock();
+
+  const State stored = withRowsOffloaded(sealed, offloader(job));
+  folder_->checkpoint(stored, firstLog, job);
+
+  lock.lock();
+  wantsCheckpoint_ = false;
+  State next = *state_;
+  for (Segment& segment : next.segments) {
+    const auto same = std::ranges::find(stored.segments, segment.serial, &Segment::serial);
+    if (same != stored.segments.end()) segment.vectors = same->vectors;
+  }
+  publish(std::move(next));
+  // The rows that were in memory are freed with no lock held.
+  lock.unlock();
+}
+
+// Writes go on meanwhile, and those to the inputs are carried over.
+void Collection::runMerge(Lock& lock, Lane& lane, const MergeOrder& order, const Job& job) {
+  std::optional<State> before = *state_;
+  before->isTailOpen = before->isTailOpen && order.end < before->segments.size();
+  publish(*before);
+  lane.claimed = order.end - order.first;
+  lock.unlock();
+  try {
+    const Merged merged =
+        merge(*before, std::span(before->segments).subspan(order.first, order.end - order.first),
+              order.kind, offloader(job), job);
+    lock.lock();
+    job.throwIfCancelled();
+    State next = *state_;
+    if (merged.replaceInputs(next)) publish(std::move(next));
+    // A build is worth keeping. A fold can be done again from the log.
+    wantsCheckpoint_ =
+        wantsCheckpoint_ || (isDurable() && order.first == 0 && order.kind != MergeKind::kFold);
+    lock.unlock();
+    // Freeing the inputs takes long, and must not fall to a search that still holds them.
+    if (before->bytes() > (size_t{32} << 20))
+      std::this_thread::sleep_for(std::chrono::milliseconds(2));
+    before.reset();
+  } catch (...) {
+    if (!lock) lock.lock();
+    lane.claimed = 0;
+    changed_.notify_all();
+    throw;
+  }
+  lock.lock();
+  lane.claimed = 0;
+  changed_.notify_all();
+}
+
+// Stops the merges in the background, and keeps them off until `work` is done.
+void Collection::inForeground(const std::function<void(Lock&)>& work, const Job& job) {
+  Lock lock(writing_);
+  checkWritable();
+  ++foreground_;
+  major_.cancelled = minor_.cancelled = true;
+  std::exception_ptr failure;
+  try {
+    while (major_.claimed + minor_.claimed > 0) {
+      job.throwIfCancelled();
+      changed_.wait_for(lock, std::chrono::milliseconds(10));
+    }
+    work(lock);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  if (!lock) lock.lock();
+  --foreground_;
+  schedule();
+  if (failure) std::rethrow_exception(failure);
+}
+
+void Collection::compact(const Job& job) {
+  inForeground(
+      [&](Lock& lock) {
+        const std::vector<Segment>& segments = state_->segments;
+        const bool isBuilt = segments.size() == 1 && segments[0].history.isCanonical != 0 &&
+                             segments[0].removedCount == 0;
+        if (!segments.empty() && !(isBuilt && segments[0].isClean())) {
+          runMerge(lock, major_,
+                   {0, segments.size(), isBuilt ? MergeKind::kFold : MergeKind::kRebuild}, job);
+        }
+        lock.unlock();
+        checkpoint(job);
+      },
+      job);
+}
+
+void Collection::replace(const std::function<State(const State&)>& change, const Job& job) {
+  const Lock noCheckpoint(checkpointing_);
+  inForeground(
+      [&](Lock& /*lock*/) {
+        State next = change(*state_);
+        job.throwIfCancelled();
+        commit(std::move(next), job);
+      },
+      job);
+}
+
+void Collection::refresh(const Job& job) {
+  const Lock lock(writing_);
+  if (!folder_ || !folder_->isReadOnly()) return;
+  publish(folder_->catchUp(state_.get(), job));
+  schedule();
+}
+
+void Collection::close(const Job& job) {
+  std::exception_ptr failure;
+  try {
+    Lock lock(writing_);
+    // The merges that are due would otherwise be left to whoever opens it next.
+    lastWrite_ = Clock::time_point::max();
+    while (isDurable() && (dueMajorMerge(false) || major_.claimed + minor_.claimed > 0) &&
+           major_.isRunning) {
+      job.throwIfCancelled();
+      changed_.wait_for(lock, std::chrono::milliseconds(10));
+    }
+    lock.unlock();
+    stopBackground();
+    lock.lock();
+    bool isPurged = false;
+    for (size_t i = state_->segments.size(); isDurable() && i-- > 0;) {
+      if (state_->segments[i].isClean()) continue;
+      runMerge(lock, major_, {i, i + 1, MergeKind::kPurge}, job);
+      isPurged = true;
+    }
+    if (const auto order = isDurable() ? nextMinorMerge(*state_, 1) : std::nullopt)
+      runMerge(lock, minor_, *order, job);
+    const bool isChanged = isDurable() && (isPurged || wantsCheckpoint_ || !folder_->isLogEmpty());
+    lock.unlock();
+    if (isChanged) checkpoint(job);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  stopBackground();
+  const std::scoped_lock lock(checkpointing_, writing_);
+  folder_.reset();
+  if (failure) std::rethrow_exception(failure);
+}
+
+}  // namespace nbnn

@@ -1,0 +1,26 @@
+// Searches all the segments of a state. The slots of the results are positions.
+#pragma once
+
+#include "collection/change.h"
+
+namespace nbnn {
+
+// What a search may return: what matches `where` and, if there is a list, is named by either.
+struct Filter {
+  std::shared_ptr<const Where> where;
+  std::optional<ValueList> ids;
+  std::optional<std::vector<uint32_t>> positions;
+};
+
+// For each segment. A null pointer admits all.
+std::vector<SelectionPtr> select(const State& state, const Filter& filter);
+
+Neighbours search(const State& state, const Matrix& queries, Request request, const Filter& filter,
+                  const Job& job);
+
+size_t countMatching(const State& state, const Where& where);
+
+// In the order of insertion.
+std::vector<uint32_t> livePositions(const State& state, const Where* where);
+
+}  // namespace nbnn

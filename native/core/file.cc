@@ -1,0 +1,304 @@
+#include "core/file.h"
+
+#include <filesystem>
+#include <random>
+#include <system_error>
+
+#ifdef _WIN32
+#include <windows.h>
+#else
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <cerrno>
+#endif
+
+namespace nbnn {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr size_t kLongestTransfer = size_t{1} << 30;
+constexpr std::string_view kTemporaryStart = ".nbnn-", kTemporaryEnd = ".tmp";
+
+fs::path toPath(const std::string& path) { return std::u8string(path.begin(), path.end()); }
+
+std::string toText(const fs::path& path) {
+  const std::u8string text = path.u8string();
+  return {text.begin(), text.end()};
+}
+
+Error fileError(const char* action, const std::string& path, std::error_code cause) {
+  const bool isMissing = cause == std::errc::no_such_file_or_directory;
+  return {isMissing ? "FILE_NOT_FOUND" : "IO_ERROR",
+          "Cannot " + std::string(action) + " " + path + ": " +
+              (isMissing ? "no such file or folder" : cause.message()),
+          cause.default_error_condition().value()};
+}
+
+}  // namespace
+
+#ifdef _WIN32
+
+static HANDLE toHandle(intptr_t handle) { return reinterpret_cast<HANDLE>(handle); }
+
+static OVERLAPPED at(uint64_t offset) {
+  OVERLAPPED place{};
+  place.Offset = static_cast<DWORD>(offset);
+  place.OffsetHigh = static_cast<DWORD>(offset >> 32);
+  return place;
+}
+
+static std::error_code lastError() {
+  // MinGW's library takes the system's codes for errno values, so the ones that matter are named.
+  switch (const DWORD code = GetLastError()) {
+    case ERROR_FILE_NOT_FOUND:
+    case ERROR_PATH_NOT_FOUND:
+      return std::make_error_code(std::errc::no_such_file_or_directory);
+    case ERROR_DISK_FULL:
+      return std::make_error_code(std::errc::no_space_on_device);
+    case ERROR_ACCESS_DENIED:
+      return std::make_error_code(std::errc::permission_denied);
+    default:
+      return {static_cast<int>(code), std::system_category()};
+  }
+}
+
+File::File(const std::string& path, Mode mode, const std::string& shownAs)
+    : name_(shownAs.empty() ? path : shownAs) {
+  const DWORD creation = mode == Mode::kRead     ? OPEN_EXISTING
+                         : mode == Mode::kCreate ? CREATE_NEW
+                                                 : OPEN_ALWAYS;
+  handle_ = reinterpret_cast<intptr_t>(
+      CreateFileW(toPath(path).c_str(), GENERIC_READ | (mode == Mode::kRead ? 0 : GENERIC_WRITE),
+                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr, creation,
+                  FILE_ATTRIBUTE_NORMAL, nullptr));
+  check(toHandle(handle_) != INVALID_HANDLE_VALUE, mode == Mode::kRead ? "read" : "save");
+}
+
+File::~File() { CloseHandle(toHandle(handle_)); }
+
+size_t File::size() const {
+  LARGE_INTEGER size;
+  check(GetFileSizeEx(toHandle(handle_), &size), "read");
+  return size.QuadPart;
+}
+
+static int64_t readSome(intptr_t file, size_t offset, std::span<uint8_t> target) {
+  OVERLAPPED place = at(offset);
+  DWORD count = 0;
+  const bool read = ReadFile(toHandle(file), target.data(), target.size(), &count, &place);
+  return read || GetLastError() == ERROR_HANDLE_EOF ? int64_t{count} : -1;
+}
+
+static int64_t writeSome(intptr_t file, size_t offset, ByteSpan bytes) {
+  OVERLAPPED place = at(offset);
+  DWORD count = 0;
+  return WriteFile(toHandle(file), bytes.data(), bytes.size(), &count, &place) ? int64_t{count}
+                                                                               : -1;
+}
+
+void File::resize(size_t bytes) {
+  FILE_END_OF_FILE_INFO end{};
+  end.EndOfFile.QuadPart = static_cast<LONGLONG>(bytes);
+  check(SetFileInformationByHandle(toHandle(handle_), FileEndOfFileInfo, &end, sizeof end), "save");
+}
+
+void File::sync() { check(FlushFileBuffers(toHandle(handle_)), "save"); }
+
+bool File::tryLock() {
+  OVERLAPPED place = at(0);
+  const bool locked = LockFileEx(
+      toHandle(handle_), LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &place);
+  check(locked || GetLastError() == ERROR_LOCK_VIOLATION, "lock");
+  return locked;
+}
+
+std::shared_ptr<uint8_t> File::map(size_t /*bytes*/) const {
+  HANDLE mapping = CreateFileMappingW(toHandle(handle_), nullptr, PAGE_READONLY, 0, 0, nullptr);
+  check(mapping != nullptr, "map");
+  const std::shared_ptr<void> closesMapping(mapping, CloseHandle);
+  void* start = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
+  check(start != nullptr, "map");
+  return {static_cast<uint8_t*>(start), UnmapViewOfFile};
+}
+
+static bool renameFile(const fs::path& from, const fs::path& to) {
+  return MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
+}
+
+void syncFolder(const std::string& /*path*/) {}
+
+#else
+
+static std::error_code lastError() { return {errno, std::generic_category()}; }
+
+template <typename Call>
+static auto uninterrupted(Call call) {
+  auto result = call();
+  while (result < 0 && errno == EINTR) result = call();
+  return result;
+}
+
+File::File(const std::string& path, Mode mode, const std::string& shownAs)
+    : name_(shownAs.empty() ? path : shownAs) {
+  const int flags =
+      mode == Mode::kRead ? O_RDONLY : O_RDWR | O_CREAT | (mode == Mode::kCreate ? O_EXCL : 0);
+  handle_ = uninterrupted([&] { return open(path.c_str(), flags | O_CLOEXEC, 0666); });
+  check(handle_ >= 0, mode == Mode::kRead ? "read" : "save");
+}
+
+File::~File() { close(handle_); }
+
+size_t File::size() const {
+  struct stat status {};
+  check(fstat(handle_, &status) == 0, "read");
+  return status.st_size;
+}
+
+static int64_t readSome(intptr_t file, size_t offset, std::span<uint8_t> target) {
+  return uninterrupted([&] { return pread(file, target.data(), target.size(), offset); });
+}
+
+static int64_t writeSome(intptr_t file, size_t offset, ByteSpan bytes) {
+  return uninterrupted([&] { return pwrite(file, bytes.data(), bytes.size(), offset); });
+}
+
+void File::resize(size_t bytes) {
+  check(uninterrupted([&] { return ftruncate(handle_, bytes); }) == 0, "save");
+}
+
+void File::sync() {
+#ifdef __APPLE__
+  // There, fsync leaves the data in the drive's cache. Not every file system has the full form.
+  check(fcntl(handle_, F_FULLFSYNC) == 0 || fsync(handle_) == 0, "save");
+#else
+  check(uninterrupted([&] { return fdatasync(handle_); }) == 0, "save");
+#endif
+}
+
+bool File::tryLock() {
+  // Unlike those of fcntl, this lock also keeps out other threads of the process.
+  const bool locked = uninterrupted([&] { return flock(handle_, LOCK_EX | LOCK_NB); }) == 0;
+  check(locked || errno == EWOULDBLOCK, "lock");
+  return locked;
+}
+
+std::shared_ptr<uint8_t> File::map(size_t bytes) const {
+  void* start = mmap(nullptr, bytes, PROT_READ, MAP_SHARED, handle_, 0);
+  check(start != MAP_FAILED, "map");
+  return {static_cast<uint8_t*>(start), [bytes](uint8_t* pages) { munmap(pages, bytes); }};
+}
+
+static bool renameFile(const fs::path& from, const fs::path& to) {
+  return ::rename(from.c_str(), to.c_str()) == 0;
+}
+
+void syncFolder(const std::string& path) {
+  const int folder = open(path.empty() ? "." : path.c_str(), O_RDONLY | O_CLOEXEC);
+  if (folder < 0) return;
+  fsync(folder);
+  close(folder);
+}
+
+#endif
+
+void File::check(bool succeeded, const char* action) const {
+  if (!succeeded) throw fileError(action, name_, lastError());
+}
+
+size_t File::read(size_t offset, std::span<uint8_t> target) const {
+  size_t done = 0;
+  while (done < target.size()) {
+    const int64_t count =
+        readSome(handle_, offset + done,
+                 target.subspan(done, std::min(kLongestTransfer, target.size() - done)));
+    check(count >= 0, "read");
+    if (count == 0) break;
+    done += count;
+  }
+  return done;
+}
+
+void File::write(size_t offset, ByteSpan bytes) {
+  while (!bytes.empty()) {
+    const int64_t count =
+        writeSome(handle_, offset, bytes.first(std::min(kLongestTransfer, bytes.size())));
+    check(count > 0, "save");
+    offset += count;
+    bytes = bytes.subspan(count);
+  }
+}
+
+void replaceFile(const std::string& path, const std::function<void(File&)>& write) {
+  // A link stays a link: it is the file behind it that is replaced.
+  std::error_code ignored;
+  const fs::path target = fs::is_symlink(toPath(path), ignored) && fs::exists(toPath(path), ignored)
+                              ? fs::canonical(toPath(path), ignored)
+                              : toPath(path);
+  const fs::file_status existing = fs::status(target, ignored);
+  if (fs::exists(existing) && !fs::is_regular_file(existing)) {
+    throw Error("IO_ERROR", "Cannot save " + path + ": it exists and is not a regular file");
+  }
+  std::random_device random;
+  const fs::path temporary =
+      target.parent_path() / (std::string(kTemporaryStart) + std::to_string(random()) +
+                              std::to_string(random()) + std::string(kTemporaryEnd));
+  try {
+    {
+      File file(toText(temporary), File::Mode::kCreate, path);
+      if (fs::exists(existing)) fs::permissions(temporary, existing.permissions(), ignored);
+      write(file);
+      file.sync();
+    }
+    if (!renameFile(temporary, target)) throw fileError("save", path, lastError());
+  } catch (...) {
+    fs::remove(temporary, ignored);
+    throw;
+  }
+  syncFolder(toText(target.parent_path()));
+}
+
+bool isTemporaryName(const std::string& name) {
+  return name.starts_with(kTemporaryStart) && name.ends_with(kTemporaryEnd);
+}
+
+void makeFolder(const std::string& path) {
+  std::error_code error;
+  if (fs::is_directory(toPath(path), error)) return;
+  const fs::path parent = toPath(path).parent_path();
+  if (!parent.empty() && parent != toPath(path)) makeFolder(toText(parent));
+  fs::create_directory(toPath(path), error);
+  if (error) throw fileError("make the folder", path, error);
+  syncFolder(toText(parent));
+}
+
+std::vector<std::string> listFolder(const std::string& path) {
+  std::vector<std::string> names;
+  std::error_code error;
+  for (fs::directory_iterator entry(toPath(path), error);
+       !error && entry != fs::directory_iterator(); entry.increment(error)) {
+    names.push_back(toText(entry->path().filename()));
+  }
+  if (error) throw fileError("read", path, error);
+  return names;
+}
+
+bool fileExists(const std::string& path) {
+  std::error_code ignored;
+  return fs::exists(toPath(path), ignored);
+}
+
+bool isRegularFile(const std::string& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(toPath(path), ignored);
+}
+
+bool tryRemoveFile(const std::string& path) {
+  std::error_code ignored;
+  return fs::remove(toPath(path), ignored);
+}
+
+}  // namespace nbnn

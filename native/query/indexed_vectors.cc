@@ -1,0 +1,76 @@
+#include "query/indexed_vectors.h"
+
+#include "index/types.h"
+
+namespace nbnn {
+
+Calibration::Point Calibration::at(size_t k, bool hasRadius) const {
+  // A search for k reaches out from an overestimate of its radius. A given radius has no such
+  // slack.
+  constexpr float kRadiusAllowance = 1.15f;
+  if (few.reach < 0 || (k > 10 && many.reach < 0)) return {};
+  const float along = std::clamp((static_cast<float>(k) - 10) / 90, 0.0f, 1.0f);
+  if (hasRadius) {
+    // There may be few results, however large k is.
+    const Point& other = k > 10 ? many : few;
+    return {kRadiusAllowance * std::max(few.reach, other.reach), std::max(few.margin, other.margin),
+            few.cost};
+  }
+  if (k <= 10) return few;
+  return {std::lerp(few.reach, many.reach, along), std::lerp(few.margin, many.margin, along),
+          std::lerp(few.cost, many.cost, along) *
+              std::sqrt(std::max(1.0f, static_cast<float>(k) / 100))};
+}
+
+IndexedVectors IndexedVectors::build(RowStore rows, Quantizer quantizer, const Plan& plan,
+                                     const Job& job) {
+  Matrix records = quantizer.encode(rows, 0, job);
+  if (rows.space().lossless()) rows = RowStore(rows.space());
+  StructurePtr structure =
+      structureType(plan.type).build(quantizer.codeSpace(), std::move(records), plan, job);
+  return {plan, std::move(quantizer), std::move(structure), std::move(rows), {}};
+}
+
+IndexedVectors IndexedVectors::flat(RowStore rows, const Job& job) {
+  Quantizer quantizer(rows, 0, false, job);
+  return build(std::move(rows), std::move(quantizer), {}, job);
+}
+
+IndexedVectors IndexedVectors::load(const Space& space, size_t size, const Sections& sections) {
+  const auto plan = sections.getValue<Plan>("plan");
+  Quantizer quantizer(space, size, sections.nested("codec"));
+  StructurePtr structure =
+      structureType(plan.type).load(quantizer.codeSpace(), size, sections.nested("structure"));
+  RowStore rows(space, sections.nested("rows"));
+  requireIntact(rows.count() == (space.lossless() ? 0 : size), "number of vectors");
+  const auto calibration = sections.getValue<Calibration>("calibration");
+  for (const auto [reach, margin, cost] : {calibration.few, calibration.many}) {
+    requireIntact(std::abs(reach) < 1e6 && margin >= 0 && margin < 1e6 && cost >= 0, "calibration");
+  }
+  return {plan, std::move(quantizer), std::move(structure), std::move(rows), calibration};
+}
+
+void IndexedVectors::save(const Sections& sections) const {
+  sections.putValue("plan", plan);
+  sections.putValue("calibration", calibration);
+  quantizer.save(sections.nested("codec"));
+  structure->save(sections.nested("structure"));
+  rows.save(sections.nested("rows"));
+}
+
+Matrix IndexedVectors::read(std::span<const uint32_t> slots, const Job& job) const {
+  if (!space().lossless()) return rows.gather(slots, job);
+  Matrix records(slots.size(), space().rowBytes());
+  structure->read(slots, records, job);
+  return records;
+}
+
+IndexedVectors IndexedVectors::extended(const RowStore& more, const Job& job) const {
+  IndexedVectors longer = *this;
+  if (more.count() == 0) return longer;
+  longer.structure = structure->extended(longer.quantizer.encode(more, size(), job), job);
+  if (!space().lossless()) longer.rows.append(more);
+  return longer;
+}
+
+}  // namespace nbnn

@@ -1,0 +1,45 @@
+#pragma once
+
+#include "codec/quantizer.h"
+#include "index/structure.h"
+#include "store/row_store.h"
+
+namespace nbnn {
+
+// The effort that meets the recall, as query/calibration.h measures it.
+struct Calibration {
+  struct Point {
+    float reach = -1;  // negative where only a scan will do
+    float margin = 0;
+    float cost = 0;  // of an ordinary query, in scanned records
+  };
+
+  Point few, many;  // at k = 10 and at k = 100
+
+  Point at(size_t k, bool hasRadius) const;
+};
+
+// Vectors that can be searched: a structure finds candidates by their records, and the rows rank
+// them.
+struct IndexedVectors {
+  Plan plan;
+  Quantizer quantizer;
+  StructurePtr structure;
+  RowStore rows;  // empty if the records are lossless
+  Calibration calibration;
+
+  // `quantizer` has been fitted to the rows, and has encoded nothing yet.
+  static IndexedVectors build(RowStore rows, Quantizer quantizer, const Plan& plan, const Job& job);
+  static IndexedVectors flat(RowStore rows, const Job& job);
+  static IndexedVectors load(const Space& space, size_t size, const Sections& sections);
+
+  const Space& space() const { return quantizer.rowSpace(); }
+  size_t size() const { return structure->size(); }
+  size_t bytes() const { return rows.bytes() + structure->bytes() + quantizer.bytes(); }
+
+  Matrix read(std::span<const uint32_t> slots, const Job& job) const;
+  IndexedVectors extended(const RowStore& more, const Job& job) const;
+  void save(const Sections& sections) const;
+};
+
+}  // namespace nbnn

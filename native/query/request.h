@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cmath>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+namespace nbnn {
+
+// All that a search is asked. With neither `checks` nor `reach`, the calibration decides the
+// effort.
+struct Request {
+  size_t k = 0;
+  double radius = INFINITY;
+  size_t checks = 0;  // Effort::kEverything for an exact search
+  double reach = -1;
+
+  bool operator==(const Request&) const = default;
+};
+
+// What a search did, over all its queries and segments.
+struct Work {
+  size_t examined = 0;  // records
+  size_t reranked = 0;  // rows
+  size_t scans = 0;     // times that a query took a scan, in a segment that has a structure
+
+  Work& operator+=(const Work& other) {
+    examined += other.examined;
+    reranked += other.reranked;
+    scans += other.scans;
+    return *this;
+  }
+};
+
+// The neighbours of consecutive queries, nearest first, with their true distances.
+struct Neighbours {
+  std::vector<uint32_t> slots;
+  std::vector<double> distances;
+  std::vector<uint32_t> counts;
+  Work work;
+};
+
+// The queries of each part after those of the last. The parts are used up.
+Neighbours joined(std::span<Neighbours> parts);
+
+double recallOf(const Neighbours& found, const Neighbours& truth);
+
+}  // namespace nbnn

@@ -1,0 +1,238 @@
+// A search collects candidates by their records, and then ranks them by their rows. A query whose
+// shortlist may have lost a neighbour is searched again.
+#include "query/search.h"
+
+#include <optional>
+
+#include "index/blocks.h"
+#include "query/rerank.h"
+
+namespace nbnn {
+namespace {
+
+constexpr size_t kRetriedTogether = 48;
+
+// A query whose results wait for a second search, its own or that of an earlier query.
+struct Held {
+  size_t index;
+  std::optional<Rank> retryLimit;
+  std::vector<Neighbour> best;
+};
+
+class SegmentSearch {
+ public:
+  SegmentSearch(const IndexedVectors& vectors, const Scope& scope, const SearchPlan& plan,
+                const Matrix& queries, size_t k, std::span<const double> radii, const Job& job)
+      : vectors_(vectors),
+        scope_(scope),
+        plan_(plan),
+        queries_(queries),
+        k_(std::min(k, vectors.size())),
+        radii_(radii),
+        job_(job),
+        scan_(vectors.quantizer.codeSpace(), vectors.size(), {scope.removed}),
+        reranker_(vectors, k_, plan.exact) {}
+
+  Neighbours run() {
+    result_.counts.resize(queries_.count());
+    if (radii_[0] == INFINITY) {
+      result_.slots.reserve(k_ * queries_.count());
+      result_.distances.reserve(k_ * queries_.count());
+    }
+    if (plan_.path == SearchPlan::Path::kRowsAlone) {
+      runOnRows();
+    } else if (scan_.lossless) {
+      runLossless();
+    } else {
+      runLossy();
+    }
+    result_.work.reranked = reranker_.measured();
+    return std::move(result_);
+  }
+
+ private:
+  size_t capacity() const {
+    const size_t wanted = std::min(plan_.effort.wanted, vectors_.size());
+    if (scan_.lossless) return wanted;
+    // The spare places make a second search rare. Beside a scan they cost little.
+    const size_t spare = plan_.exact ? std::clamp<size_t>(vectors_.size() / 1024, 14, 100) + k_ / 2
+                         : vectors_.quantizer.isProjected() ? 12 + k_ / 4
+                                                            : 4;
+    return roundUp(wanted + k_ / 4 + spare, Shortlist::kKeysPerLine);
+  }
+
+  Scan selectingScan() const {
+    Scan scan = scan_;
+    if (scope_.selection) scan.hidden.admitted = &scope_.selection->bits();
+    return scan;
+  }
+
+  void scanAll(std::span<Collector* const> collectors) {
+    if (vectors_.plan.type != 0) result_.work.scans += collectors.size();
+    if (!plan_.scansSelection) {
+      result_.work.examined +=
+          vectors_.structure->search(selectingScan(), collectors, {Effort::kEverything}, job_);
+      return;
+    }
+    const Region& blocks = scope_.selection->blocks(vectors_, job_);
+    scanRun(scan_, blocks, 0, blocks.size(), collectors, job_);
+    result_.work.examined += scope_.selection->count() * collectors.size();
+  }
+
+  template <typename LimitOf>
+  void collect(std::span<Collector* const> collectors, Effort effort, LimitOf limitOf) {
+    if (plan_.path == SearchPlan::Path::kScan) return scanAll(collectors);
+    effort.wanted = std::min(effort.wanted, collectors[0]->list.capacity());
+    result_.work.examined += vectors_.structure->search(selectingScan(), collectors, effort, job_);
+    std::vector<Collector*> abandoned;
+    for (size_t i = 0; i < collectors.size(); ++i) {
+      if (!collectors[i]->abandoned) continue;
+      collectors[i]->list.restart(limitOf(i));
+      abandoned.push_back(collectors[i]);
+    }
+    if (!abandoned.empty()) scanAll(abandoned);
+  }
+
+  void runOnRows() {
+    for (size_t i = 0; i < queries_.count(); ++i) {
+      reranker_.start(queries_[i], {}, radii_[i]);
+      reranker_.measure(scope_.selection->slots(), scan_.hidden);
+      emit(i, reranker_.finish());
+    }
+  }
+
+  void runLossless() {
+    const auto limitOf = [&](size_t i) { return rankOf(true, radii_[i]); };
+    Collectors collectors(queries_.count(), capacity());
+    for (size_t i = 0; i < queries_.count(); ++i) {
+      collectors.start(i, scanKernels().prepare(scan_, queries_[i]), limitOf(i));
+    }
+    collect(collectors.all(), plan_.effort, limitOf);
+    for (size_t i = 0; i < queries_.count(); ++i) {
+      const std::span<const Key> keys = collectors[i].list.keys();
+      result_.counts[i] = std::min(k_, keys.size());
+      for (const Key key : keys.first(result_.counts[i])) {
+        result_.slots.push_back(slotIn(key));
+        result_.distances.push_back(rankIn(key));
+      }
+    }
+  }
+
+  void runLossy() {
+    const Quantizer& quantizer = vectors_.quantizer;
+    const size_t count = queries_.count();
+    Matrix records(count, scan_.recordBytes);
+    encodings_.resize(count);
+    const auto limitOf = [&](size_t i) {
+      reranker_.start(queries_[i], encodings_[i], radii_[i]);
+      return reranker_.limit();
+    };
+    Collectors collectors(count, capacity());
+    for (size_t i = 0; i < count; ++i) {
+      encodings_[i] = quantizer.encodeQuery(queries_[i], records.writable(i));
+      Query query = scanKernels().prepare(scan_, records[i]);
+      if (scan_.normWeight == 0) query.norm = quantizer.innerProductShift(encodings_[i]);
+      collectors.start(i, query, limitOf(i));
+    }
+    collect(collectors.all(), plan_.effort, limitOf);
+
+    std::vector<Held> held;
+    size_t doubts = 0;
+    for (size_t i = 0; i < count; ++i) {
+      job_.throwIfCancelled();
+      if (i + 1 < count) prefetchRows(collectors[i + 1].list);
+      const bool isSure = rerank(i, collectors[i].list);
+      const std::span<const Neighbour> best = reranker_.finish();
+      if (isSure && held.empty()) {
+        emit(i, best);
+        continue;
+      }
+      held.push_back({i,
+                      isSure ? std::nullopt : std::optional(reranker_.limit()),
+                      {best.begin(), best.end()}});
+      doubts += isSure ? 0 : 1;
+      // In small groups, as each second search may bring in every stored vector.
+      if (doubts < kRetriedTogether && i + 1 < count) continue;
+      searchAgain(collectors, held);
+      for (const Held& query : held) emit(query.index, query.best);
+      held.clear();
+      doubts = 0;
+    }
+  }
+
+  bool rerank(size_t query, Shortlist& list) {
+    reranker_.start(queries_[query], encodings_[query], radii_[query]);
+    const std::span<const uint32_t> outliers = vectors_.quantizer.outliers();
+    if (!outliers.empty()) reranker_.measure(outliers, selectingScan().hidden);
+    return reranker_.rerank(list);
+  }
+
+  // Collects every record that could beat the worst result so far, however many there are.
+  void searchAgain(Collectors& first, std::vector<Held>& held) {
+    std::vector<Held*> doubts;
+    for (Held& query : held) {
+      if (query.retryLimit) doubts.push_back(&query);
+    }
+    const auto limitOf = [&](size_t i) { return doubts[i]->retryLimit.value_or(kNoLimit); };
+    Collectors again(doubts.size(), kMaxSlots);
+    for (size_t i = 0; i < doubts.size(); ++i)
+      again.start(i, first[doubts[i]->index].query, limitOf(i));
+    Effort effort = plan_.effort;
+    effort.wanted = kMaxSlots;
+    effort.bounded = true;
+    collect(again.all(), effort, limitOf);
+
+    for (size_t i = 0; i < doubts.size(); ++i) {
+      job_.throwIfCancelled();
+      rerank(doubts[i]->index, again[i].list);
+      const std::span<const Neighbour> found = reranker_.finish();
+      std::vector<Neighbour> both;
+      std::ranges::set_union(doubts[i]->best, found, std::back_inserter(both));
+      both.resize(std::min(k_, both.size()));
+      doubts[i]->best = std::move(both);
+    }
+  }
+
+  void emit(size_t query, std::span<const Neighbour> best) {
+    result_.counts[query] = best.size();
+    for (const auto& [distance, slot] : best) {
+      result_.slots.push_back(slot);
+      result_.distances.push_back(distance);
+    }
+  }
+
+  void prefetchRows(Shortlist& list) const {
+    if (list.sorted() == nullptr) return;
+    for (const Key key : list.keys().first(std::min<size_t>(list.keys().size(), 4))) {
+      vectors_.rows.prefetch(slotIn(key));
+    }
+  }
+
+  const IndexedVectors& vectors_;
+  const Scope& scope_;
+  const SearchPlan& plan_;
+  const Matrix& queries_;
+  size_t k_;
+  std::span<const double> radii_;
+  const Job& job_;
+  Scan scan_;
+  Reranker reranker_;
+  std::vector<Encoding> encodings_;
+  Neighbours result_;
+};
+
+}  // namespace
+
+Neighbours searchVectors(const IndexedVectors& vectors, const Scope& scope, const SearchPlan& plan,
+                         const Matrix& queries, size_t k, std::span<const double> radii,
+                         const Job& job) {
+  return SegmentSearch(vectors, scope, plan, queries, k, radii, job).run();
+}
+
+size_t searchGrain(const IndexedVectors& vectors, size_t queries, size_t k, const Job& job) {
+  const size_t keys = std::min(k, vectors.size()) + (vectors.space().lossless() ? 0 : k / 4 + 6);
+  return batchGrain(queries, vectors.quantizer.codeSpace().recordBytes() + 2 * keys * sizeof(Key),
+                    vectors.bytes(), job);
+}
+
+}  // namespace nbnn

@@ -1,0 +1,37 @@
+#pragma once
+
+#include "core/lazy.h"
+#include "query/indexed_vectors.h"
+
+namespace nbnn {
+
+// The slots of one segment that a filter admits, in whichever form a search needs.
+class Selection {
+ public:
+  // `isKept` says that later searches will use it too.
+  Selection(Bitmap slots, bool isKept);
+  // `slots` ascend.
+  explicit Selection(std::vector<uint32_t> slots);
+
+  size_t count() const { return count_; }
+  bool isKept() const { return isKept_; }
+  size_t bytes() const { return bytes_; }
+
+  const Bitmap& bits() const;
+  std::span<const uint32_t> slots() const;
+
+  // A copy of the records, which can be scanned without the others.
+  const Region& blocks(const IndexedVectors& vectors, const Job& job) const;
+
+ private:
+  size_t count_;
+  bool isKept_ = false;
+  Lazy<Bitmap> bits_;
+  Lazy<std::vector<uint32_t>> slots_;
+  Lazy<Region> blocks_;
+  mutable std::atomic<size_t> bytes_ = sizeof(Selection);
+};
+
+using SelectionPtr = std::shared_ptr<const Selection>;
+
+}  // namespace nbnn
