@@ -7,7 +7,7 @@ import { buildSync } from 'esbuild';
 
 const root = join(import.meta.dirname, '..');
 
-for (const adapter of ['langchain']) {
+for (const adapter of ['langchain', 'mastra']) {
   const output = join(root, 'dist/adapters', adapter, 'index');
   buildSync({
     entryPoints: [join(root, 'lib/adapters', adapter, 'index.ts')],

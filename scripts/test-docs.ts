@@ -16,7 +16,7 @@ function examplesIn(page: string): [name: string, code: string][] {
 async function createProject(folder: string): Promise<void> {
   fs.mkdirSync(join(folder, 'node_modules'));
   fs.symlinkSync(ROOT, join(folder, 'node_modules/nbnn'));
-  for (const name of ['@langchain', '@types', 'sharp']) {
+  for (const name of ['@langchain', '@mastra', '@types', 'sharp']) {
     fs.symlinkSync(join(ROOT, 'node_modules', name), join(folder, 'node_modules', name));
   }
   await drawSample(join(folder, 'photos'));

@@ -7,6 +7,7 @@ import {
   type SearchOptions,
   VectorIndex,
   type Vectors,
+  type Where,
 } from '../search';
 import { fileDigest } from './digest';
 import { readShard } from './index-shards';
@@ -25,6 +26,7 @@ export interface IndexDescription {
 /** The jobs of a worker that holds an index, or a shard of one. */
 export type IndexOperations = {
   describe(): IndexDescription;
+  count(where: Where): number;
   search(job: { queries: Vectors; k: number; options: SearchOptions }): Promise<BatchResult>;
 };
 
@@ -46,6 +48,7 @@ export async function serveIndex(
     },
     operations: {
       describe: () => ({ size, dimensions, metric, dtype, hasIdZero: vectors.has(0) }),
+      count: (where) => vectors.count(where),
       search: (job) => vectors.searchBatch(job.queries, job.k, job.options),
     },
     dispose: () => vectors.dispose(),

@@ -76,13 +76,16 @@ export async function splitIndex<I extends Id>(
     const ids = allIds.slice(boundary(index), boundary(index + 1));
     const part = new VectorIndex<Id>(whole.engine.config);
     const stage = new RowStage(part, ids.length);
+    const metadata: (object | undefined)[] = [];
     try {
       for (let first = 0; first < ids.length; first += ROWS_PER_STEP) {
-        stage.append(ids.slice(first, first + ROWS_PER_STEP).map((id) => whole.get(id) as Vector));
+        const some = ids.slice(first, first + ROWS_PER_STEP);
+        stage.append(some.map((id) => whole.get(id) as Vector));
+        metadata.push(...some.map((id) => whole.getMetadata(id)));
         await nextTurn();
         throwIfAborted(signal);
       }
-      await part.add(stage, ids, { signal });
+      await part.add(stage, ids, { metadata, signal });
       await saveShard(part, path, { index, count, family }, { signal });
     } finally {
       stage.dispose();

@@ -4,12 +4,14 @@ import {
   type BatchResult,
   type Dtype,
   type Id,
+  type Metadata,
   type Metric,
   type SearchOptions,
   type SearchResult,
   type Vector,
   VectorIndex,
   type Vectors,
+  type Where,
 } from '../search';
 import { countRows, RowStage } from '../search/internal';
 import { Cluster } from './cluster';
@@ -18,13 +20,24 @@ import type { IndexDescription, IndexOperations } from './index-service';
 import { mergeRow, sharedId } from './merge-results';
 
 /** The search options of a {@link RemoteIndex}. `checks` counts in each shard. */
-export interface RemoteSearchOptions<I extends Id = Id> extends Omit<SearchOptions<I>, 'filter'> {
+export interface RemoteSearchOptions<I extends Id = Id> extends Omit<
+  SearchOptions<I>,
+  'filter' | 'work'
+> {
   /** The ids that may be returned. A function cannot travel to the workers. */
   filter?: Iterable<I>;
 }
 
 /** A job holds at most about this many query values, and gives at most as many results. */
 const VALUES_PER_JOB = 2 ** 20;
+/** A guess at the size of a vector's metadata, which may hold a paragraph. */
+const VALUES_PER_METADATA = 256;
+
+/** On the way to a worker, an instance of a class would become a plain object, and then pass. */
+function checkWhere(where: Where): void {
+  using empty = new VectorIndex({ dimensions: 1 });
+  empty.count(where);
+}
 
 /** An index that workers hold, whole or in shards. A search is answered by all shards, or fails. */
 export class RemoteIndex<I extends Id = number> {
@@ -52,8 +65,8 @@ export class RemoteIndex<I extends Id = number> {
     k: number,
     options: RemoteSearchOptions<I> = {},
   ): Promise<SearchResult<I>> {
-    const { ids, distances } = await this.searchBatch([query], k, options);
-    return { ids: [...ids], distances: [...distances] };
+    const { ids, distances, metadata } = await this.searchBatch([query], k, options);
+    return { ids: [...ids], distances: [...distances], ...(metadata && { metadata }) };
   }
 
   /** Searches many queries together, which costs far less for each. */
@@ -66,6 +79,8 @@ export class RemoteIndex<I extends Id = number> {
       'checks',
       'reach',
       'filter',
+      'where',
+      'metadata',
       'radius',
       'signal',
     ]);
@@ -74,7 +89,9 @@ export class RemoteIndex<I extends Id = number> {
     }
     const wanted = Math.min(k === Infinity ? k : checkInteger('k', k, 0), this.size);
     const count = this.#countChecked(queries);
-    const perJob = Math.ceil(VALUES_PER_JOB / Math.max(this.dimensions, wanted));
+    if (effort.where !== undefined) checkWhere(effort.where);
+    const resultValues = wanted * (effort.metadata ? VALUES_PER_METADATA : 1);
+    const perJob = Math.ceil(VALUES_PER_JOB / Math.max(this.dimensions, resultValues));
     const stride = typeof queries[0] === 'number' ? this.dimensions : 1;
     const sent = { ...effort, filter: filter && [...filter] };
     const search = async (first: number, stop: AbortSignal): Promise<SearchResult[]> => {
@@ -91,12 +108,14 @@ export class RemoteIndex<I extends Id = number> {
 
     const ids: Id[] = [];
     const distances: number[] = [];
+    const metadata: (Metadata | undefined)[] = [];
     const offsets = [0];
     const firsts = Array.from({ length: Math.ceil(count / perJob) }, (_, job) => job * perJob);
     for await (const rows of this.#cluster.map(firsts, search, checkSignal(signal))) {
       for (const row of rows) {
         for (const id of row.ids) ids.push(id);
         for (const distance of row.distances) distances.push(distance);
+        if (effort.metadata) for (const each of row.metadata!) metadata.push(each);
         offsets.push(ids.length);
       }
     }
@@ -104,7 +123,14 @@ export class RemoteIndex<I extends Id = number> {
       ids: ids as I[],
       distances: Float64Array.from(distances),
       offsets: Uint32Array.from(offsets),
+      ...(effort.metadata && { metadata }),
     };
+  }
+
+  /** How many vectors of all shards match. */
+  async count(where: Where = {}): Promise<number> {
+    checkWhere(where);
+    return sum(await this.#cluster.ask('count', where));
   }
 
   /** Disconnects. The workers go on. */

@@ -69,6 +69,32 @@ describe('a sharded index', () => {
     });
   }
 
+  it('keeps metadata and its types through shards, and filters by it', async () => {
+    const rows = Array.from({ length: 30 }, (_, i) =>
+      i === 4 ? undefined : { tenant: `t${i % 3}`, at: new Date(i), tags: [i, { on: null }] },
+    );
+    const whole = new VectorIndex({ dimensions: 1 });
+    await whole.add([...rows.keys()], undefined, { metadata: rows });
+    const cluster = await newCluster(...(await shardsOf(whole, 3)));
+    const remote = cluster.own(await connectIndex(cluster.options));
+    const where = { tenant: 't0', at: { $gte: new Date(7) } };
+    expect(await remote.search([10], 3, { where, metadata: true })).to.eql({
+      ids: [9, 12, 15],
+      distances: [1, 4, 25],
+      metadata: [rows[9], rows[12], rows[15]],
+    });
+    const { metadata } = await remote.searchBatch([4, 29], 1, { metadata: true });
+    expect(metadata).to.eql([undefined, rows[29]]);
+    expect(await remote.count(where)).to.equal(7);
+    for (const tenant of [undefined, new (class Tenant {})()]) {
+      await expectFailure(
+        remote.search([0], 1, { where: { tenant } as any }),
+        'INVALID_ARGUMENT',
+        'tenant',
+      );
+    }
+  });
+
   it('sends a large batch as several jobs, and names a bad row by its place in the whole', async () => {
     const whole = new VectorIndex({ dimensions: 4096, type: 'flat' });
     await whole.add(values(4096 * 20, 1));

@@ -114,7 +114,7 @@ describe('the tarball inside other programs', function () {
     project = new Project();
     // Without the flag, @langchain/community brings a browser and two SDKs.
     const install = `${INSTALL} --ignore-scripts --legacy-peer-deps`;
-    const hosts = 'jest@30 vitest@3 @langchain/core@1 @langchain/community@1';
+    const hosts = 'jest@30 vitest@3 @langchain/core@1 @langchain/community@1 @mastra/core@1 zod@4';
     project.run(`${install} --package-lock-only "${tarball()}" ${hosts}`);
     rmSync(join(project.folder, 'package-lock.json'));
     const { dependencies } = JSON.parse(readFileSync(join(project.folder, 'package.json'), 'utf8'));
@@ -148,6 +148,10 @@ describe('the tarball inside other programs', function () {
       expect(project.run(`node hosted/langchain.${kind}js`)).to.equal('bb true true true');
     });
   }
+
+  it("binds to the caller's own Mastra, from import and from require", () => {
+    expect(project.run('node hosted/mastra.mjs')).to.equal('a true\na true');
+  });
 
   it('type-checks with LangChain as a bundler resolves it', () => {
     const flags = '--module esnext --moduleResolution bundler --skipLibCheck --noEmit';

@@ -42,12 +42,13 @@ function ranked({ distances, neighbors }: SearchResult, k: number): SearchResult
   };
 }
 
-/** Labelled points in a `VectorIndex`. Writes are gathered, and reach it before the next search. */
+/**
+ * Labelled points in a `VectorIndex`. Writes are gathered, and reach it before the next search: one
+ * large write costs several times less for each point, and is built at once, not in the background.
+ */
 export class PointStore {
   readonly #pending: PendingPoints;
   readonly #removed = new Set<number>();
-  /** Whether the index is small enough to be exact. Undefined after a write. */
-  #isFlat?: boolean;
 
   constructor(
     readonly index: VectorIndex,
@@ -93,7 +94,6 @@ export class PointStore {
   }
 
   flush(): void {
-    if (this.#removed.size + this.#pending.labels.length > 0) this.#isFlat = undefined;
     if (this.#removed.size > 0) {
       this.index.removeSync(this.#removed);
       this.#removed.clear();
@@ -120,11 +120,9 @@ export class PointStore {
   ): SearchResult {
     const passes = filter && ((label: number): boolean => Boolean(filter(label)));
     const isZero = this.index.metric === 'cosine' && query.every((value) => value === 0);
-    this.#isFlat ??= this.index.stats().type === 'flat';
-    const options = this.#isFlat ? {} : effort;
     const found = isZero
       ? { ids: [], distances: [] }
-      : this.index.search(query, k, passes ? { ...options, filter: passes } : options);
+      : this.index.search(query, k, passes ? { ...effort, filter: passes } : effort);
     const result = { distances: found.distances.map(Math.fround), neighbors: found.ids };
 
     let room = k;

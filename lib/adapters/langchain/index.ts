@@ -1,7 +1,6 @@
 // scripts/build-esm.mjs builds this file a second time, so only it may import values of LangChain.
 import { randomUUID } from 'node:crypto';
-import { mkdir } from 'node:fs/promises';
-import { join } from 'node:path';
+import { resolve } from 'node:path';
 import { Document, type DocumentInterface } from '@langchain/core/documents';
 import type { EmbeddingsInterface } from '@langchain/core/embeddings';
 import { maximalMarginalRelevance } from '@langchain/core/utils/math';
@@ -9,29 +8,32 @@ import {
   type MaxMarginalRelevanceSearchOptions,
   SaveableVectorStore,
 } from '@langchain/core/vectorstores';
-import { fileError } from '../../core/errors.js';
-import { Queue } from '../../core/queue.js';
-import { checkPath, invalid } from '../../core/validate.js';
-import { openContainer, saveContainer } from '../../storage/index.js';
-import { resolveConfig } from '../../search/config.js';
-import { exportIndexSync, importIndex } from '../../search/internal.js';
-import type { LoadOptions, VectorIndexOptions } from '../../search/types.js';
-import { VectorIndex } from '../../search/vector-index.js';
+import { NbnnError } from '../../core/errors.js';
+import { invalid } from '../../core/validate.js';
 import {
-  decodeDocuments,
-  type Documents,
-  DOCUMENTS_SECTION,
-  encodeDocuments,
-  type NbnnFilter,
-  predicateOf,
-} from './documents.js';
+  type LoadOptions,
+  type OpenOptions,
+  VectorIndex,
+  type VectorIndexOptions,
+  type Where,
+} from '../../search/index.js';
+import { checkIndexOptions } from '../indexes.js';
+import { WriteOrder } from '../write-order.js';
+import { DocumentCache } from './document-cache.js';
+import { fieldsOf, recordOf } from './documents.js';
+import { loadStore, openStore, saveStore } from './store-file.js';
 
-export type { NbnnFilter };
+/**
+ * Chooses documents: by a `where` on their metadata, such as `{ lang: { $in: ['de', 'fr'] } }`, or
+ * by a function, which is far slower.
+ */
+export type NbnnFilter = ((document: DocumentInterface) => boolean) | Record<string, unknown>;
 
 /** The options of `VectorIndex`. `metric` defaults to `cosine`, and `dimensions` to the first vector's. */
 export type NbnnVectorStoreOptions = Partial<VectorIndexOptions>;
 
-const FILE_NAME = 'store.nbnn';
+/** What `SemanticSimilarityExampleSelector.fromExamples` hands to the store with its options. */
+const SELECTOR_OPTIONS = ['k', 'inputKeys', 'exampleKeys'];
 
 function checkCount(name: string, list: readonly unknown[], documents: readonly unknown[]): void {
   if (Array.isArray(list) && list.length === documents.length) return;
@@ -43,16 +45,18 @@ export class NbnnVectorStore extends SaveableVectorStore {
   declare FilterType: NbnnFilter;
 
   readonly #options: NbnnVectorStoreOptions;
-  readonly #writes = new Queue();
-  #documents: Documents = new Map();
+  readonly #writes = new WriteOrder();
+  readonly #cache = new DocumentCache();
   /** Undefined until the dimensions are known. */
   #index?: VectorIndex<string>;
+  #folder?: string;
+  #closed = false;
 
   constructor(embeddings: EmbeddingsInterface, options: NbnnVectorStoreOptions = {}) {
     super(embeddings, options);
-    this.#options = { ...options, metric: options.metric ?? 'cosine' };
     // Refuses a wrong option now, before any text has been embedded.
-    resolveConfig({ ...this.#options, dimensions: options.dimensions ?? 1 });
+    checkIndexOptions(options);
+    this.#options = { ...options, metric: options.metric ?? 'cosine' };
   }
 
   /** A store of the texts. `metadatas` is one object for each text, or one for all. */
@@ -66,7 +70,8 @@ export class NbnnVectorStore extends SaveableVectorStore {
       pageContent,
       metadata: (Array.isArray(metadatas) ? metadatas[at] : metadatas) ?? {},
     }));
-    return NbnnVectorStore.fromDocuments(documents, embeddings, options);
+    const own = Object.entries(options ?? {}).filter(([name]) => !SELECTOR_OPTIONS.includes(name));
+    return NbnnVectorStore.fromDocuments(documents, embeddings, Object.fromEntries(own));
   }
 
   /** A store of the documents. */
@@ -80,36 +85,39 @@ export class NbnnVectorStore extends SaveableVectorStore {
     return store;
   }
 
-  /** Opens the store that `save` wrote to the directory. */
+  /**
+   * Opens the store in a folder, or starts one there. Each write is on disk when it resolves.
+   * Unless `dimensions` is given, a new folder is made, and locked, by the first write.
+   */
+  static async open(
+    folder: string,
+    embeddings: EmbeddingsInterface,
+    options: OpenOptions = {},
+  ): Promise<NbnnVectorStore> {
+    const opened = await openStore(folder, options);
+    const store = new NbnnVectorStore(embeddings, opened.options);
+    store.#folder = resolve(folder);
+    store.#index = opened.index;
+    const { dimensions } = opened.options;
+    if (!opened.index && dimensions !== undefined) await store.#create(dimensions);
+    return store;
+  }
+
+  /** Reads the store that `save` wrote to the directory. */
   static override async load(
     directory: string,
     embeddings: EmbeddingsInterface,
-    { mmap, signal, threads }: LoadOptions = {},
+    loading: LoadOptions = {},
   ): Promise<NbnnVectorStore> {
-    const path = join(checkPath('directory', directory), FILE_NAME);
-    const container = await openContainer(path, 'index', { mmap, signal });
-    try {
-      const documents = decodeDocuments(container);
-      const { store: options } = Object(container.meta) as { store?: NbnnVectorStoreOptions };
-      const store = container.interpret(
-        () => new NbnnVectorStore(embeddings, { ...options, threads }),
-      );
-      if (documents.size === 0) return store;
-      const index = await importIndex<string>(container, '', container.meta, { threads });
-      if (index.size !== documents.size || !index.ids().every((id) => documents.has(id))) {
-        throw container.damaged('its documents do not match its vectors');
-      }
-      store.#index = index;
-      store.#documents = documents;
-      return store;
-    } finally {
-      container.dispose();
-    }
+    const { options, index } = await loadStore(directory, loading);
+    const store = new NbnnVectorStore(embeddings, options);
+    store.#index = index;
+    return store;
   }
 
   /** The number of documents. */
   get size(): number {
-    return this.#documents.size;
+    return this.#current()?.size ?? 0;
   }
 
   /** The name that LangChain gives the store in traces. */
@@ -140,25 +148,25 @@ export class NbnnVectorStore extends SaveableVectorStore {
   ): Promise<string[]> {
     checkCount('vectors', vectors, documents);
     if (options.ids) checkCount('ids', options.ids, documents);
-    const entries = documents.map(({ id: own, pageContent, metadata }, at) => {
-      const id = options.ids?.[at] ?? own ?? randomUUID();
-      if (typeof id !== 'string')
-        throw invalid(`the id of document ${at}`, 'a string', id, 'INVALID_ID');
-      if (typeof pageContent !== 'string')
-        throw invalid(`pageContent of document ${at}`, 'a string', pageContent);
-      return { id, pageContent, metadata: { ...metadata } };
+    const ids = documents.map((document, at) => {
+      const id = options.ids?.[at] ?? document.id ?? randomUUID();
+      if (typeof id === 'string') return id;
+      throw invalid(`the id of document ${at}`, 'a string', id, 'INVALID_ID');
     });
-    if (entries.length === 0) return [];
-    return this.#writes.run(async () => {
-      const dimensions = this.#options.dimensions ?? vectors[0].length;
-      const index = this.#index ?? new VectorIndex<string>({ ...this.#options, dimensions });
-      const ids = await index.add(
-        vectors,
-        entries.map(({ id }) => id),
-      );
-      this.#index = index;
-      for (const entry of entries) this.#documents.set(entry.id, entry);
-      return ids;
+    const metadata = documents.map(recordOf);
+    if (ids.length === 0) return [];
+    const add = (): Promise<string[]> =>
+      this.#cache.during(() => this.#index!.add(vectors, ids, { metadata }), ids);
+    if (this.#current()) return this.#writes.together(add);
+    return this.#writes.alone(async () => {
+      if (!this.#current()) {
+        // A first call that is refused must not fix the dimensions.
+        const dimensions = this.#options.dimensions ?? vectors[0].length;
+        using trial = new VectorIndex<string>({ dimensions, metric: this.#options.metric });
+        trial.addSync(vectors.slice(0, 2), ids.slice(0, 2), { metadata: metadata.slice(0, 2) });
+        await this.#create(dimensions);
+      }
+      return add();
     });
   }
 
@@ -170,20 +178,25 @@ export class NbnnVectorStore extends SaveableVectorStore {
     if (ids === undefined ? !filter : !Array.isArray(ids)) {
       throw invalid('delete', 'an array of ids or a filter', { ids, filter });
     }
-    if (ids === undefined && typeof filter === 'object' && Object.keys(filter).length === 0) {
+    if (!ids && typeof filter === 'object' && Object.keys(filter).length === 0) {
       throw invalid('filter', 'at least one condition', filter);
     }
-    const passes = predicateOf(filter ?? {});
-    await this.#writes.run(async () => {
-      const chosen = (ids ?? [...this.#documents.keys()]).filter((id) => this.#passes(id, passes));
-      await this.#index?.remove(chosen);
-      for (const id of chosen) this.#documents.delete(id);
-    });
+    const byWhere = !ids && typeof filter !== 'function';
+    const remove = async (): Promise<unknown> => {
+      const index = this.#current();
+      if (!index) return undefined;
+      if (byWhere) return this.#cache.during(() => index.removeWhere(filter as Where));
+      const chosen = filter ? this.#passing(filter, ids) : ids!;
+      return this.#cache.during(() => index.remove(chosen), chosen);
+    };
+    await (byWhere || !filter ? this.#writes.together(remove) : this.#writes.alone(remove));
   }
 
   /** The documents with these ids, leaving out those that are not in the store. */
   async getByIds(ids: string[]): Promise<Document[]> {
-    return ids.flatMap((id) => this.#copyOf(id));
+    const index = this.#current();
+    const known = ids.filter((id) => typeof id === 'string' && index?.has(id));
+    return known.map((id) => new Document(fieldsOf(id, index!.getMetadata(id))));
   }
 
   /**
@@ -209,44 +222,70 @@ export class NbnnVectorStore extends SaveableVectorStore {
     return maximalMarginalRelevance(vector, vectors, lambda, k).map((at) => nearest[at]);
   }
 
-  /** Writes one file to the directory, atomically. Metadata is kept as JSON. */
+  /** Writes one file to the directory, atomically. For a store in a folder, that is a backup. */
   async save(directory: string): Promise<void> {
-    checkPath('directory', directory);
-    await this.#writes.run(async () => {
-      await mkdir(directory, { recursive: true }).catch((cause: unknown) => {
-        throw fileError('create', directory, cause);
-      });
-      const documents = encodeDocuments(this.#documents);
-      const index = this.#index ? exportIndexSync(this.#index, '') : { meta: {}, sections: {} };
-      await saveContainer(join(directory, FILE_NAME), 'index', {
-        meta: { ...(index.meta as object), store: { ...this.#options, threads: undefined } },
-        sections: { ...index.sections, [DOCUMENTS_SECTION]: documents },
-      });
+    await this.#writes.alone(() =>
+      saveStore(directory, { options: this.#options, index: this.#current() }),
+    );
+  }
+
+  /** For a store that was opened with `readOnly`: resolves when it has every finished write. */
+  async refresh(): Promise<void> {
+    await this.#cache.during(async () => this.#current()?.refresh());
+  }
+
+  /** Finishes pending writes, and lets go of the folder or frees the memory. */
+  close(): Promise<void> {
+    return this.#writes.alone(async () => {
+      this.#closed = true;
+      await this.#cache.during(async () => this.#index?.close());
     });
   }
 
+  /** `close`, for `await using`. */
+  [Symbol.asyncDispose](): Promise<void> {
+    return this.close();
+  }
+
+  #current(): VectorIndex<string> | undefined {
+    if (this.#closed) throw new NbnnError('DISPOSED', 'The store has been closed');
+    return this.#index;
+  }
+
+  async #create(dimensions: number): Promise<void> {
+    const options = { ...this.#options, dimensions };
+    this.#index = this.#folder
+      ? await VectorIndex.open(this.#folder, options)
+      : new VectorIndex(options);
+  }
+
   #search(query: number[], k: number, filter?: NbnnFilter): [Document, number][] {
-    const passes = filter ? predicateOf(filter) : undefined;
-    if (!this.#index) return [];
-    const { metric } = this.#index;
-    const options = passes && { filter: (id: string) => this.#passes(id, passes) };
-    const { ids, distances } = this.#index.search(query, k, options);
-    const scores = distances.map((distance) =>
-      metric === 'l2' ? 1 / (1 + distance) : 1 - distance,
+    const index = this.#current();
+    if (!index) return [];
+    const { ids, distances, metadata } = index.search(
+      query,
+      k,
+      typeof filter === 'function'
+        ? { filter: this.#testOf(filter), metadata: true }
+        : { where: (filter ?? undefined) as Where | undefined, metadata: true },
     );
-    return ids.flatMap((id, at) =>
-      this.#copyOf(id).map((document): [Document, number] => [document, scores[at]]),
-    );
+    const isL2 = index.metric === 'l2';
+    return ids.map((id, at) => [
+      new Document(fieldsOf(id, metadata![at])),
+      isL2 ? 1 / (1 + distances[at]) : 1 - distances[at],
+    ]);
   }
 
-  #passes(id: string, passes: (document: DocumentInterface) => boolean): boolean {
-    const document = this.#documents.get(id);
-    return document !== undefined && Boolean(passes(document));
+  #passing(filter: NbnnFilter, among: string[] | undefined): string[] {
+    const index = this.#index!;
+    if (typeof filter === 'function') {
+      return (among?.filter((id) => index.has(id)) ?? index.ids()).filter(this.#testOf(filter));
+    }
+    const passing = new Set(index.ids(filter as Where));
+    return among!.filter((id) => passing.has(id));
   }
 
-  /** Retrievers write into the metadata of what they get, so it is a copy. Empty for an unknown id. */
-  #copyOf(id: string): Document[] {
-    const document = this.#documents.get(id);
-    return document ? [new Document({ ...document, metadata: { ...document.metadata } })] : [];
+  #testOf(passes: (document: DocumentInterface) => boolean): (id: string) => boolean {
+    return (id) => Boolean(passes(this.#cache.get(this.#index!, id)));
   }
 }

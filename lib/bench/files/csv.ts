@@ -55,7 +55,7 @@ async function bestSample(path: string): Promise<Sample> {
   const samples = await Promise.all(DELIMITERS.map((delimiter) => takeSample(path, delimiter)));
   const counts = samples.map(({ rows }) => countNumbers(rows));
   const best = samples[counts.indexOf(Math.max(...counts))];
-  if (best.rows.length === 0 && best.failure instanceof Error) throw best.failure;
+  if (best.rows.length === 0 && best.failure !== undefined) throw best.failure;
   return best;
 }
 
