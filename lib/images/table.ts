@@ -1,4 +1,5 @@
-import { parse } from 'csv-parse/sync';
+import { createRequire } from 'node:module';
+import type * as CsvParse from 'csv-parse/sync';
 
 import { messageOf } from '../core/errors';
 
@@ -19,6 +20,13 @@ export interface Table {
 
 const DELIMITERS = [',', ';', '\t', '|'];
 const HEAD_ROWS = 1000;
+
+/** Tables as people save them: with a byte order mark, any line ends, and rows of any length. */
+export const CSV_DIALECT = {
+  bom: true,
+  record_delimiter: ['\r\n', '\n', '\r'],
+  relax_column_count: true,
+};
 
 /** The number of cells up to the last that is not empty. */
 export function usedWidth(cells: readonly string[]): number {
@@ -43,12 +51,12 @@ export function* csvTables(file: Buffer): Generator<Table> {
 
 function csvRows(file: Buffer, delimiter: string, to?: number): Row[] {
   const rows: Row[] = [];
+  // On first use, so that programs which only search never load it.
+  const { parse } = createRequire(__filename)('csv-parse/sync') as typeof CsvParse;
   parse(file, {
+    ...CSV_DIALECT,
     delimiter,
     to,
-    bom: true,
-    record_delimiter: ['\r\n', '\n', '\r'],
-    relax_column_count: true,
     trim: true,
     on_record: (cells, { lines }) => {
       rows.push({ line: lines, cells: cells.map((cell) => cell.replaceAll('\0', '').trim()) });

@@ -1,13 +1,8 @@
+import type { Row } from '../../images/table';
 import { itemsOf, looksNumeric, looksPacked } from './cells';
 import type { Choice } from './choice';
 import { chooseColumns, NOT_A_DIMENSION, type VectorColumns } from './columns';
 import { damaged } from './damaged';
-
-export interface CsvRow {
-  line: number;
-  /** Without the empty cells at its end. */
-  cells: string[];
-}
 
 /** Where a table keeps its vectors. */
 export interface CsvLayout extends VectorColumns {
@@ -22,7 +17,7 @@ export interface CsvLayout extends VectorColumns {
 const SHORTEST_HEADING_FROM_ONE = 4;
 
 /** How much of a sample reads as vectors, to choose between delimiters. */
-export function countNumbers(sample: readonly CsvRow[]): number {
+export function countNumbers(sample: readonly Row[]): number {
   const weigh = (cell: string, _: number, cells: string[]): number => {
     if (!looksPacked(cell)) return +looksNumeric(cell);
     if (/[\]}][^\]}]+[\]}]/.test(cell)) return 1;
@@ -34,7 +29,7 @@ export function countNumbers(sample: readonly CsvRow[]): number {
 }
 
 /** pandas heads unnamed columns 0, 1, 2 and so on, which could also be a vector. */
-function isNumberedHeading({ line, cells }: CsvRow, below: readonly CsvRow[]): boolean {
+function isNumberedHeading({ line, cells }: Row, below: readonly Row[]): boolean {
   const columns = [...cells.keys()].filter((column) => looksNumeric(cells[column]));
   const from = columns.length >= SHORTEST_HEADING_FROM_ONE && +cells[columns[0]] === 1 ? 1 : 0;
   const countsUp = columns.every((column, at) => +cells[column] === from + at);
@@ -54,22 +49,22 @@ function isNumberedHeading({ line, cells }: CsvRow, below: readonly CsvRow[]): b
 }
 
 /** A title may hold a date or a count, but beside words, and it is much narrower than the table. */
-function isTitle(row: CsvRow, widest: number): boolean {
+function isTitle(row: Row, widest: number): boolean {
   const numbers = countNumbers([row]);
   return numbers === 0 || (numbers < row.cells.length && 2 * row.cells.length <= widest);
 }
 
 /** word2vec and fastText start with the count of their vectors and of the dimensions. */
-function isShape({ cells }: CsvRow, widest: number): boolean {
+function isShape({ cells }: Row, widest: number): boolean {
   return widest > 2 && cells.length === 2 && /^\d+$/.test(cells[0]) && +cells[1] === widest - 1;
 }
 
 /** The place in the sample of the first vector. */
-function findStart(sample: readonly CsvRow[], header: boolean | undefined): number {
+function findStart(sample: readonly Row[], header: boolean | undefined): number {
   const widest = sample.reduce((most, { cells }) => Math.max(most, cells.length), 0);
   // In a table that starts with words, "#tag" may be one of them.
   const hasWords = !looksNumeric(sample.at(-1)?.cells[0]);
-  const isComment = ({ cells }: CsvRow): boolean =>
+  const isComment = ({ cells }: Row): boolean =>
     cells[0].startsWith('#') && (!hasWords || cells.length !== widest);
   const start = sample.findIndex(
     (row) => !isComment(row) && !isTitle(row, widest) && !(hasWords && isShape(row, widest)),
@@ -81,7 +76,7 @@ function findStart(sample: readonly CsvRow[], header: boolean | undefined): numb
 }
 
 /** The headings in the row above the first vector, which must stand one over each column. */
-function headingOf({ line, cells }: CsvRow, width: number, choice: Choice): string[] | undefined {
+function headingOf({ line, cells }: Row, width: number, choice: Choice): string[] | undefined {
   if (choice.header === false) return undefined;
   // NumPy puts "# " before its header. Between spaces, that is a cell of its own.
   const isMarked = cells[0] === '#' && cells.length > width;
@@ -95,7 +90,7 @@ function headingOf({ line, cells }: CsvRow, width: number, choice: Choice): stri
 }
 
 /** Works the layout out from the first rows. */
-export function findLayout(sample: readonly CsvRow[], choice: Choice): CsvLayout {
+export function findLayout(sample: readonly Row[], choice: Choice): CsvLayout {
   const start = findStart(sample, choice.header);
   const body = sample.slice(start);
   if (body.length === 0) throw damaged('it holds no vectors');

@@ -2,10 +2,11 @@ import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
 import type { Info } from 'csv-parse';
 import { show } from '../../core/validate';
+import { CSV_DIALECT, type Row, usedWidth } from '../../images/table';
 import type { Rows } from '../rows';
 import { NUMBER } from './cells';
 import type { Choice } from './choice';
-import { countNumbers, type CsvLayout, type CsvRow, findLayout } from './csv-layout';
+import { countNumbers, type CsvLayout, findLayout } from './csv-layout';
 import { damaged } from './damaged';
 import { RowCollector } from './row-collector';
 
@@ -15,34 +16,32 @@ const SAMPLE_ROWS = 50;
 const TOTAL = /^(Totals?|TOTALS?|Sum|SUM|Grand Total):?$/;
 const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
-async function* readRows(path: string, delimiter: string): AsyncGenerator<CsvRow> {
+async function* readRows(path: string, delimiter: string): AsyncGenerator<Row> {
   const { parse } = await import('csv-parse');
   const parser = parse({
+    ...CSV_DIALECT,
     delimiter,
-    bom: true,
     info: true,
-    record_delimiter: ['\r\n', '\n', '\r'],
-    relax_column_count: true,
     relax_quotes: true,
   });
   // The loop below meets any error of the pipeline.
   const records = pipeline(createReadStream(path), parser, () => undefined);
   for await (const { record, info } of records as AsyncIterable<{ record: string[]; info: Info }>) {
     const cells = record.map((cell) => cell.trim()).filter((cell) => cell || delimiter !== ' ');
-    while (cells.at(-1) === '') cells.pop();
+    cells.length = usedWidth(cells);
     if (cells.length > 0) yield { line: info.lines, cells };
   }
 }
 
 interface Sample {
   delimiter: string;
-  rows: CsvRow[];
+  rows: Row[];
   /** What ended the sample early. It matters only if this is the file's delimiter. */
   failure?: unknown;
 }
 
 async function takeSample(path: string, delimiter: string): Promise<Sample> {
-  const rows: CsvRow[] = [];
+  const rows: Row[] = [];
   try {
     for await (const row of readRows(path, delimiter)) if (rows.push(row) === SAMPLE_ROWS) break;
     return { delimiter, rows };
@@ -60,13 +59,13 @@ async function bestSample(path: string): Promise<Sample> {
 }
 
 /** A comma is a decimal sign where some number leaves no doubt, as "0,25" does and "1,250" not. */
-function hasDecimalCommas(sample: readonly CsvRow[]): boolean {
+function hasDecimalCommas(sample: readonly Row[]): boolean {
   const proves = (cell: string): boolean =>
     cell.includes(',') && !MAYBE_THOUSANDS.test(cell) && NUMBER.test(cell.replace(',', '.'));
   return sample.some(({ cells }) => cells.some(proves));
 }
 
-function readVector({ line, cells }: CsvRow, layout: CsvLayout, commas: boolean): number[] {
+function readVector({ line, cells }: Row, layout: CsvLayout, commas: boolean): number[] {
   return layout.columns.map((column) => {
     const cell = cells[column] ?? '';
     const text = (commas ? cell.replace(',', '.') : cell).replace('−', '-');

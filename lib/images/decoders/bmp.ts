@@ -1,4 +1,5 @@
-import { decode } from 'bmp-ts';
+import { createRequire } from 'node:module';
+import type * as Bmp from 'bmp-ts';
 
 import { checkPixelCount, IMAGE_LIMITS } from '../limits';
 import type { Pixels } from '../types';
@@ -17,6 +18,8 @@ const BASIC_HEADER_SIZE = 40;
 /** Unpacks a Windows bitmap. */
 export function decodeBmp(file: Buffer): Pixels {
   checkHeader(file);
+  // On first use, so that programs which only search never load it.
+  const { decode } = createRequire(__filename)('bmp-ts') as typeof Bmp;
   const { data, width, height } = decode(withoutUnusedMasks(file), {
     toRGBA: true,
     maxResolutionInMP: IMAGE_LIMITS.unpackedPixels / 1e6,
