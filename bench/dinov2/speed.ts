@@ -12,7 +12,7 @@ import { floatLinear } from '../../lib/images/dinov2/layers';
 import { dataFolder } from '../cache';
 import { decode } from './probe';
 
-const REPEATS = 3;
+const REPEATS = 5;
 
 /** From files to predictions, against the same files to the tokens of the network in floats. */
 export async function speed(): Promise<string[][]> {

@@ -130,6 +130,19 @@ describe('the method dinov2-lda', () => {
     expect(checks.novelty).to.be.above(Math.max(1, rows.novelty!));
   });
 
+  it('learns turns of each image, also through a file and add', async () => {
+    using model = await train(textures(1, 0, ['checks', 'rings']), { ...options, rotations: 4 });
+    using loaded = await reloaded(model);
+    const upright = texture('rows', 0);
+    await loaded.add([{ image: upright, label: 'rows' }], { workspace });
+    const data = upright.data.map(
+      (_, i) => upright.data[(SIDE - 1 - (i % SIDE)) * SIDE + Math.floor(i / SIDE)],
+    );
+    const [nearest] = await loaded.similar({ ...upright, data }, 1);
+    expect(nearest.label).to.equal('rows');
+    expect(nearest.distance).to.be.below(0.01);
+  });
+
   it('finds a wrong label', async () => {
     const examples = [...textures(3), { image: texture('rows', 50), label: 'checks' }];
     const { mislabelled } = await audit(examples, options);

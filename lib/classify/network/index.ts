@@ -1,7 +1,7 @@
 import { DEFAULT_MAX_SIZE } from '../picture';
 import type { Method } from '../types';
 import { NetworkClassifier } from './classifier';
-import { unpackImages } from './images';
+import { isDefectCheck, unpackImages } from './images';
 import { VECTOR_DIMENSIONS } from './pooling';
 import { Triangle } from './triangle';
 
@@ -9,7 +9,7 @@ import { Triangle } from './triangle';
 export const dinov2Lda: Method = {
   name: 'dinov2-lda',
   description: 'linear discriminant analysis on DINOv2; the default with --features dinov2',
-  settings: [],
+  settings: ['rotations'],
   takesFeatures: true,
   features: 'dinov2',
   takesOneClass: true,
@@ -24,7 +24,7 @@ export const dinov2Lda: Method = {
 
   load(stored) {
     const images = unpackImages(stored);
-    if (stored.classCount === 1 && images.every(({ patches }) => patches)) {
+    if (isDefectCheck(images)) {
       return new NetworkClassifier(stored.settings, images);
     }
     const values = stored.array('factor', Float32Array, Triangle.lengthFor(VECTOR_DIMENSIONS));

@@ -1,13 +1,10 @@
-// The defect check of PatchCore and AnomalyDINO: each patch against the nearest good one.
+// The defect check of AnomalyDINO (Damm and others, 2025): each patch against the nearest good one.
 import { TOKEN_DIMENSIONS } from '../../images/dinov2/tokens';
 import { VectorIndex } from '../../search';
+import type { Assessment } from '../calibration';
 import { oddestOf } from '../nbnn/unusual';
 import type { Run } from '../run';
-import { quantile } from '../statistics';
 import { joined } from './vectors';
-
-/** Other light moves all patches, and a defect only some, so the median partly excuses the worst. */
-const MEDIAN_WEIGHT = 0.5;
 
 /** The patches of good images. */
 export class PatchBank {
@@ -36,9 +33,9 @@ export class PatchBank {
     return new Float32Array((await this.index.searchBatch(patches, 1, { signal })).distances);
   }
 
-  async unusualness(patches: Int8Array, run: Run): Promise<number> {
-    const distances = await this.distances(patches, run);
-    return oddestOf(distances) - MEDIAN_WEIGHT * quantile(distances, 0.5);
+  async assess(patches: Int8Array, run: Run): Promise<Assessment> {
+    const unusualness = oddestOf(await this.distances(patches, run));
+    return { scores: Float64Array.of(-unusualness), unusualness };
   }
 
   dispose(): void {

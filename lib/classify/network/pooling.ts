@@ -1,5 +1,5 @@
 // What is kept of the network's tokens.
-import { TOKEN_DIMENSIONS, type Tokens } from '../../images/dinov2/tokens';
+import { type Grid, TOKEN_DIMENSIONS, type Tokens } from '../../images/dinov2/tokens';
 import type { Descriptors } from '../../images/types';
 import { groupBy } from '../statistics';
 import { joined, meanOf, plus, rowsOf, scaled, unit } from './vectors';
@@ -18,21 +18,9 @@ export function imageVector({ whole, patches }: Tokens): Float32Array {
   return unit(joined(Float32Array, [unit(whole), scaled(pooled, PATCH_WEIGHT)]));
 }
 
-/** Each patch with its neighbours, weighted 1-2-1 each way, which evens out a texture's noise. */
-function blurredPatches({ patches, columns, rows }: Tokens): Float32Array[] {
-  const blur = (grid: Float32Array[], stride: number, length: number): Float32Array[] =>
-    grid.map((patch, i) => {
-      const place = Math.floor(i / stride) % length;
-      const before = place > 0 ? grid[i - stride] : patch;
-      const after = place < length - 1 ? grid[i + stride] : patch;
-      return plus(plus(before, 1, after), 2, patch);
-    });
-  return blur(blur(rowsOf(patches, TOKEN_DIMENSIONS).map(unit), 1, columns), columns, rows);
-}
-
-/** The direction of each patch's surroundings, in signed bytes. */
+/** The direction of each patch, in signed bytes. */
 export function patchCodes(tokens: Tokens): Int8Array {
-  const codes = blurredPatches(tokens).map((patch) => {
+  const codes = rowsOf(tokens.patches, TOKEN_DIMENSIONS).map((patch) => {
     const scale = 127 / patch.reduce((peak, value) => Math.max(peak, Math.abs(value)), 0);
     return patch.map((value) => Math.round(value * scale));
   });
@@ -40,7 +28,7 @@ export function patchCodes(tokens: Tokens): Int8Array {
 }
 
 /** x and y of the centre of each cell of a grid, from 0 to 1. */
-export function centresOf({ columns, rows }: Pick<Tokens, 'columns' | 'rows'>): Float32Array {
+export function centresOf({ columns, rows }: Grid): Float32Array {
   return Float32Array.from({ length: 2 * columns * rows }, (_, i) => {
     const cell = i >> 1;
     return i % 2 ? (Math.floor(cell / columns) + 0.5) / rows : ((cell % columns) + 0.5) / columns;

@@ -6,14 +6,14 @@ import type { Pixels } from '../types';
 import { byteLinear, type Linear } from './layers';
 import { NetworkPool } from './pool';
 import { readSafetensors } from './safetensors';
-import { PATCH_SIDE, TOKEN_DIMENSIONS, type Tokens } from './tokens';
+import { type Grid, PATCH_SIDE, TOKEN_DIMENSIONS, type Tokens } from './tokens';
 import { buildTransformer } from './transformer';
 import { type Caller, DINOV2_SMALL, readWeights } from './weights';
 
 /** Turns RGB pixels into tokens, on one of at most `threads` cores. */
-export type Network = (pixels: Pixels, threads?: number) => Promise<Tokens>;
+export type Network = (pixels: Pixels, threads?: number, grid?: Grid) => Promise<Tokens>;
 
-/** A picture keeps its shape, and is scaled to about this many patches. */
+/** Unless a grid is given, a picture keeps its shape, and is scaled to about this many patches. */
 const PATCHES = 256;
 /** A longer strip is squeezed, so that it stays several patches wide. */
 const MAX_ASPECT = 4;
@@ -31,15 +31,10 @@ export async function openDinov2(caller: Caller, linear: Linear): Promise<Networ
   const runtime = findRuntime();
   const weights = readSafetensors(await readWeights(DINOV2_SMALL, caller));
   const pool = new NetworkPool(runtime, await buildTransformer(weights, linear));
-  return async (pixels, threads) => {
-    const scaled = await scaleToGrid(pixels);
-    const output = await pool.run(scaled, threads);
-    return {
-      whole: output.slice(0, TOKEN_DIMENSIONS),
-      patches: output.subarray(TOKEN_DIMENSIONS),
-      columns: scaled.width / PATCH_SIDE,
-      rows: scaled.height / PATCH_SIDE,
-    };
+  return async (pixels, threads, grid = gridFor(pixels)) => {
+    const output = await pool.run(await scaleTo(grid, pixels), threads);
+    const whole = output.slice(0, TOKEN_DIMENSIONS);
+    return { ...grid, whole, patches: output.subarray(TOKEN_DIMENSIONS) };
   };
 }
 
@@ -53,10 +48,13 @@ function findRuntime(): string {
   }
 }
 
-async function scaleToGrid({ data, ...raw }: Pixels): Promise<Pixels> {
-  const aspect = Math.min(MAX_ASPECT, Math.max(1 / MAX_ASPECT, raw.width / raw.height));
+function gridFor({ width, height }: Pixels): Grid {
+  const aspect = Math.min(MAX_ASPECT, Math.max(1 / MAX_ASPECT, width / height));
   const columns = Math.round(Math.sqrt(PATCHES * aspect));
-  const rows = Math.round(PATCHES / columns);
+  return { columns, rows: Math.round(PATCHES / columns) };
+}
+
+async function scaleTo({ columns, rows }: Grid, { data, ...raw }: Pixels): Promise<Pixels> {
   const [width, height] = [columns * PATCH_SIDE, rows * PATCH_SIDE];
   const sharp = await loadSharp();
   const scaled = sharp(data, { raw }).resize(width, height, { fit: 'fill', kernel: 'cubic' });
