@@ -1,18 +1,26 @@
 // The figures of docs/dinov2.md: run.ts [accuracy] [novelty] [tiles] [audit] [speed]
+// With --sift, the default method is measured in its place.
+import { parseArgs } from 'node:util';
 import { audit, train, Workspace } from '../../lib/classify';
-import { groupBy, mean, standardDeviation, sum, unique } from '../../lib/classify/statistics';
+import { mean, standardDeviation, unique } from '../../lib/classify/statistics';
 import { Random } from '../../lib/core/random';
 import { drawSplits, evaluate, type Evaluation } from '../../lib/evaluate';
 import { noveltyAuroc } from '../../lib/evaluate/confidence';
 import type { Split } from '../../lib/evaluate/splits';
 import { type FileExample, loadImageFolder } from '../../lib/images';
 import { dataFolder } from '../cache';
+import { calibrationError } from '../calibration';
 import { markdownTable } from '../markdown';
 import { linearProbe } from './probe';
 import { speed } from './speed';
 
-const CONFIDENCE_BINS = 10;
 const SWAPPED_SHARE = 0.05;
+
+const { values: flags, positionals: asked } = parseArgs({
+  allowPositionals: true,
+  options: { sift: { type: 'boolean' } },
+});
+const features = flags.sift ? 'sift' : 'dinov2';
 
 // Each image goes through the network once.
 const workspace = new Workspace({ memoryBudget: 2 ** 33 });
@@ -24,21 +32,10 @@ const spread = (shares: number[]): string =>
 async function evaluateAll(splits: Split[]): Promise<Evaluation[]> {
   const evaluations: Evaluation[] = [];
   for (const split of splits) {
-    using model = await train(split.train, { features: 'dinov2', workspace });
+    using model = await train(split.train, { features, workspace });
     evaluations.push(await evaluate(model, split.test, { workspace }));
   }
   return evaluations;
-}
-
-/** The mean gap between confidence and accuracy, over bins of equal width. */
-function calibrationError({ outcomes }: Evaluation): number {
-  const bins = groupBy(outcomes, ({ confidence = 0 }) => Math.ceil(CONFIDENCE_BINS * confidence));
-  const gaps = Array.from(bins.values(), (bin) =>
-    sum(
-      bin.map(({ label, predicted, confidence = 0 }) => confidence - Number(label === predicted)),
-    ),
-  );
-  return sum(gaps.map(Math.abs)) / outcomes.length;
 }
 
 function flaggedShare({ outcomes, untrained }: Evaluation, ofUntrained: boolean): number {
@@ -106,7 +103,7 @@ async function swappedLabels(): Promise<string[][]> {
     const others = labels.filter((other) => other !== label);
     return { image, label: swapped.has(index) ? others[random.below(others.length)] : label };
   });
-  const { mislabelled } = await audit(spoiled, { features: 'dinov2', workspace });
+  const { mislabelled } = await audit(spoiled, { features, workspace });
   const found = mislabelled.slice(0, count).filter(({ index }) => swapped.has(index));
   return [
     ['Labels swapped in Caltech-101', 'Among as many first suspects, %'],
@@ -117,7 +114,6 @@ async function swappedLabels(): Promise<string[][]> {
 const PARTS = { accuracy, novelty, tiles, audit: swappedLabels, speed };
 
 async function main(): Promise<void> {
-  const asked = process.argv.slice(2);
   for (const [name, measure] of Object.entries(PARTS)) {
     if (asked.length === 0 || asked.includes(name)) console.log(markdownTable(await measure()));
   }

@@ -46,13 +46,14 @@ function runGroup(data: string, group: Group, { draws, fresh }: Flags): void {
 
 function cellsOf(group: Group, row: Row): string[] {
   const results = resultsOf(group, row);
-  if (results.length === 0) return [nameOf(row), row.paper ?? '', 'not run', '', '', ''];
+  if (results.length === 0) return [nameOf(row), row.paper ?? '', 'not run', '', '', '', ''];
   const accuracies = results.map(({ accuracy }) => 100 * accuracy);
   const spread = results.length > 1 ? ` ± ${standardDeviation(accuracies).toFixed(1)}` : '';
   return [
     nameOf(row),
     row.paper ?? '',
     mean(accuracies).toFixed(1) + spread,
+    mean(results.map(({ calibrationError }) => calibrationError)).toFixed(3),
     `${results.length}`,
     mean(results.map(({ cpuSeconds }) => cpuSeconds)).toFixed(0),
     (Math.max(...results.map(({ peakBytes }) => peakBytes)) / 1e9).toFixed(2),
@@ -64,7 +65,7 @@ function printTables(): void {
     const groups = GROUPS.filter((group) => group.protocol === protocol);
     const rows = groups.flatMap((group) => group.rows.map((row) => cellsOf(group, row)));
     console.log(
-      `\n${table([[title, 'Paper, %', 'Ours, %', 'Draws', 'CPU s a draw', 'Peak GB'], ...rows])}`,
+      `\n${table([[title, 'Paper, %', 'Ours, %', 'Calibration error', 'Draws', 'CPU s a draw', 'Peak GB'], ...rows])}`,
     );
   }
   const all = GROUPS.flatMap((group) => group.rows.flatMap((row) => resultsOf(group, row)));
@@ -84,7 +85,7 @@ const flags = program.opts<Flags>();
 if (!flags.show) {
   const data =
     process.env.NBNN_DATA ??
-    program.error('Set NBNN_DATA to the folder that holds scene15 and caltech101');
+    program.error('Set NBNN_DATA to the folder that holds scene15, caltech101 and flowers');
   const wanted = (group: Group, row: Row): boolean =>
     program.args.every((word) => [group.protocol, ...nameOf(row).split(' ')].includes(word));
   const groups = GROUPS.filter((group) => group.rows.some((row) => wanted(group, row)));

@@ -8,6 +8,7 @@ import type { Group, Row } from './rows';
 /** What one row gave on one draw. */
 export interface Measured {
   accuracy: number;
+  calibrationError: number;
   settings: Settings;
   seconds: { train: number; predict: number };
   /** Summed over the threads. */

@@ -3,6 +3,7 @@ import type { Settings } from '../../lib/classify/settings';
 /** The data sets' protocols. Folders are relative to `NBNN_DATA`. */
 export const PROTOCOLS = {
   scene15: { title: '15-Scene', train: 'scene15/train', test: 'scene15/test', draws: 1 },
+  flowers: { title: 'Flowers', train: 'flowers', perClass: 40, testPerClass: 40, draws: 3 },
   caltech15: {
     title: 'Caltech-101, 15 training images',
     train: 'caltech101',
@@ -20,9 +21,11 @@ export const PROTOCOLS = {
 export interface Protocol {
   title: string;
   train: string;
-  /** Without it, `perClass` images of each class are drawn to train, and up to 15 others to test. */
+  /** Without it, `perClass` images of each class are drawn to train, and others to test. */
   test?: string;
   perClass?: number;
+  /** The most test images of a class. The default is 15. */
+  testPerClass?: number;
   draws: number;
 }
 
@@ -44,6 +47,18 @@ const row = (method: string, settings: Settings = {}, paper?: string): Row => ({
   settings: { method, ...settings },
   paper,
 });
+
+/** McCann and Lowe's settings, but on a coarser grid than their step of 3. */
+const POSTER: Settings = {
+  step: 8,
+  binSizes: [4, 6, 9],
+  normalize: 'l2',
+  colour: false,
+  blur: 'scaled',
+  votes: 'plain',
+  position: [1.6, 1.6],
+  k: 10,
+};
 
 export const GROUPS: Group[] = [
   { protocol: 'scene15', rows: [row('tiny-knn', { knnK: 4 }, '19.5')] },
@@ -68,7 +83,10 @@ export const GROUPS: Group[] = [
   },
   { protocol: 'caltech15', rows: [row('nbnn', {}, '61.1 ± 1.32')], draws: 1 },
   { protocol: 'caltech15', rows: [row('local-nbnn', {}, '65.6 ± 0.42')] },
+  { protocol: 'caltech15', rows: [row('local-nbnn', POSTER)], draws: 1 },
   { protocol: 'caltech15', rows: [row('local-nbnn', { index: 'kdforest' })], draws: 1 },
   { protocol: 'caltech15', rows: [row('fisher-svm')] },
   { protocol: 'caltech30', rows: [row('fisher-svm')], draws: 1 },
+  { protocol: 'flowers', rows: [row('local-nbnn'), row('local-nbnn', { colour: false })] },
+  { protocol: 'flowers', rows: [row('fisher-svm')] },
 ];

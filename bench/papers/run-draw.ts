@@ -1,32 +1,38 @@
 // Runs the unmeasured rows of one group on one draw: `run-draw.ts <data> <group> <draw>`.
 // It has a process to itself, so that peak memory is the group's own.
 import { join } from 'node:path';
+import { collect } from '../../lib/classify/batches';
 import { clearProgress, showProgress } from '../../lib/cli/progress';
-import { compareMethods, drawSplits } from '../../lib/evaluate';
+import { compareMethods, drawSplits, type Trial } from '../../lib/evaluate';
 import { loadImageFolder } from '../../lib/images';
 import { writeAtomically } from '../../lib/storage';
+import { calibrationError } from '../calibration';
 import { type Measured, readResult, resultPath } from './results';
 import { type Group, GROUPS, type Protocol, PROTOCOLS } from './rows';
 
 const TEST_PER_CLASS = 15;
 
 async function runDraw(data: string, group: Group, draw: number): Promise<void> {
-  const { train, test, perClass }: Protocol = PROTOCOLS[group.protocol];
+  const {
+    train,
+    test,
+    perClass,
+    testPerClass = TEST_PER_CLASS,
+  }: Protocol = PROTOCOLS[group.protocol];
   const options = test
     ? { test: await loadImageFolder(join(data, test)) }
-    : { trainPerClass: perClass, testPerClass: TEST_PER_CLASS, splits: draw + 1 };
+    : { trainPerClass: perClass, testPerClass, splits: draw + 1 };
   const splits = drawSplits(await loadImageFolder(join(data, train)), options).slice(draw);
   const rows = group.rows.filter((row) => !readResult(group, row, draw));
   const candidates = rows.map(({ settings }) => settings);
   let cpu = process.cpuUsage();
   let next = 0;
-  for await (const { accuracy, seconds, trials } of compareMethods(splits, candidates, {
-    onProgress: showProgress,
-  })) {
+  const onTrial = async ({ evaluation, settings, seconds }: Trial): Promise<void> => {
     const { user, system } = process.cpuUsage(cpu);
     const measured: Measured = {
-      accuracy,
-      settings: trials[0].settings,
+      accuracy: evaluation.accuracy,
+      calibrationError: calibrationError(evaluation),
+      settings,
       seconds,
       cpuSeconds: (user + system) / 1e6,
       peakBytes: process.resourceUsage().maxRSS * 1024,
@@ -35,7 +41,8 @@ async function runDraw(data: string, group: Group, draw: number): Promise<void> 
       Buffer.from(JSON.stringify(measured)),
     ]);
     cpu = process.cpuUsage();
-  }
+  };
+  await collect(compareMethods(splits, candidates, { onTrial, onProgress: showProgress }));
   clearProgress();
 }
 

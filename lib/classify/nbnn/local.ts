@@ -30,7 +30,6 @@ import {
 } from './images';
 import { Owners, type Span } from './owners';
 import { PointStore } from './point-store';
-import { Staging } from './points-index';
 import { findNeighbours } from './search';
 import { checkShard } from './shards';
 import { tune } from './tune';
@@ -174,10 +173,7 @@ class LocalNbnn implements Classifier {
     subset?: number[],
   ): Promise<string[]> {
     const { points, settings } = this;
-    const staging = new Staging(
-      points.index,
-      capacityFor(subset?.length ?? set.size, settings, run),
-    );
+    const staging = points.stage(capacityFor(subset?.length ?? set.size, settings, run));
     const spans: Span[] = [];
     try {
       for await (const { index, value } of embedTraining(

@@ -26,7 +26,7 @@ import {
 } from './images';
 import { Owners, type Span } from './owners';
 import { PointStore } from './point-store';
-import { searchPoints, Staging } from './points-index';
+import { searchPoints, type Staging } from './points-index';
 import { tune } from './tune';
 import { oddestOf, unusualMap } from './unusual';
 
@@ -184,10 +184,8 @@ class PerClassNbnn implements Classifier {
     const spans = stores.map((): Span[] => []);
     const classes: number[] = [];
     try {
-      stores.forEach(({ index }, number) =>
-        stagings.push(
-          new Staging(index, capacityFor(members.get(number)?.length ?? 0, settings, run)),
-        ),
+      stores.forEach((store, number) =>
+        stagings.push(store.stage(capacityFor(members.get(number)?.length ?? 0, settings, run))),
       );
       for await (const { index, value } of embedTraining(set, embedding, settings, run)) {
         const number = set.classes[index];

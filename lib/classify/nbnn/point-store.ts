@@ -12,6 +12,7 @@ import {
   readPoints,
   type RowFilter,
   rowsOutside,
+  Staging,
 } from './points-index';
 
 const GOLDEN_RATIO = (Math.sqrt(5) - 1) / 2;
@@ -40,6 +41,11 @@ export class PointStore {
     if (owners.rowCount !== index.size)
       throw stored.damaged('its index and its images differ in size');
     return new PointStore(index, embedding, owners);
+  }
+
+  /** Gathers the points of images, for `record` to follow. */
+  stage(capacity: number | undefined): Staging {
+    return new Staging(this.index, this.owners.spans.length, capacity);
   }
 
   /** Notes the images whose points have just been added to the index. */

@@ -18,7 +18,7 @@ const DEFAULT_CHECKS: Record<NbnnSettings['index'], (size: number) => number> = 
 const LEAST_CHECKS = 512;
 
 /** The search options that hide some rows. */
-export type RowFilter = Pick<SearchOptions<number>, 'filter'>;
+export type RowFilter = Pick<SearchOptions<number>, 'where'>;
 
 /** An empty index for the points of an embedding. */
 export function createIndex(
@@ -62,9 +62,7 @@ export function needsCompacting(index: VectorIndex): boolean {
 /** Hides the rows of some images. */
 export function rowsOutside(owners: Owners, images: readonly number[]): RowFilter {
   if (images.length === 0) return {};
-  const isHidden = new Uint8Array(owners.spans.length);
-  for (const image of images) isHidden[owners.images[image]] = 1;
-  return { filter: (row) => !isHidden[owners.spanOf(row)] };
+  return { where: { span: { $nin: images.map((image) => owners.images[image]) } } };
 }
 
 /** Stored points. Their places are inside them, so `positions` are left at 0. */
@@ -122,10 +120,12 @@ export class Staging {
   count = 0;
   #stage: RowStage | undefined;
   readonly #held: Points[] = [];
+  readonly #runs: number[] = [];
 
-  /** With a `capacity`, points go straight to native memory. */
+  /** Each `push` is one span, numbered from `firstSpan`. With a `capacity`, points go straight to native memory. */
   constructor(
     readonly index: VectorIndex,
+    readonly firstSpan: number,
     capacity: number | undefined,
   ) {
     if (capacity !== undefined) this.#stage = new RowStage(index, capacity);
@@ -133,6 +133,7 @@ export class Staging {
 
   push(points: Points): void {
     this.count += points.count;
+    this.#runs.push(points.count);
     if (this.#stage) this.#stage.append(points.descriptors);
     else this.#held.push(points);
   }
@@ -140,7 +141,8 @@ export class Staging {
   async commit(signal?: AbortSignal): Promise<void> {
     this.#stage ??= new RowStage(this.index, this.count);
     for (const { descriptors } of this.#held.splice(0)) this.#stage.append(descriptors);
-    await this.index.add(this.#stage, undefined, { signal });
+    const metadata = this.#runs.map((_, i) => ({ span: this.firstSpan + i }));
+    await this.index.add(this.#stage, undefined, { metadata, runs: this.#runs, signal });
   }
 
   dispose(): void {
