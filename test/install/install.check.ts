@@ -129,11 +129,11 @@ describe('the tarball inside other programs', function () {
   after(() => rmSync(project.folder, { recursive: true }));
 
   it("does both jobs under Jest's defaults", () => {
-    expect(project.run('npx --no jest hosted/jest 2>&1')).to.match(/Tests: +4 passed, 4 total/);
+    expect(project.run('npx --no jest hosted/jest 2>&1')).to.match(/Tests: +5 passed, 5 total/);
   });
 
   it("does both jobs under Vitest's defaults", () => {
-    expect(project.run('npx --no vitest run hosted/vitest')).to.match(/Tests.*4 passed/);
+    expect(project.run('npx --no vitest run hosted/vitest')).to.match(/Tests.*5 passed/);
   });
 
   it("leaves the host's sharp as it was, and reads a replaced file anew", () => {

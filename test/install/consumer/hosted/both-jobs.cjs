@@ -1,5 +1,5 @@
 // Both jobs, as a test that Jest and Vitest can each run. Jest gives it a realm of its own.
-const { readFileSync } = require('node:fs');
+const { mkdtempSync, readFileSync } = require('node:fs');
 
 module.exports = ({ test, expect }, { loadImageFolder, loadModel, train, VectorIndex }) => {
   test('searches, saves and loads', async () => {
@@ -10,6 +10,15 @@ module.exports = ({ test, expect }, { loadImageFolder, loadModel, train, VectorI
     expect(loaded.search([3, 3], 1).ids).toEqual(['far']);
     expect((await loaded.searchBatch([loaded.get('origin')], 1)).ids).toEqual(['origin']);
     await expect(VectorIndex.load('none.nbnn')).rejects.toMatchObject({ code: 'FILE_NOT_FOUND' });
+  });
+
+  test('filters by metadata, in a folder', async () => {
+    const index = await VectorIndex.open(mkdtempSync('hosted-'), { dimensions: 1 });
+    const metadata = [{ at: new Date(1), tags: ['a'] }, structuredClone({ at: new Date(9) })];
+    await index.add([0, 1], undefined, { metadata });
+    const found = index.search([1], 2, { where: { at: { $lt: new Date(5) } }, metadata: true });
+    expect(found.metadata).toEqual([metadata[0]]);
+    await index.close();
   });
 
   test('searches the bytes of a Buffer', async () => {
