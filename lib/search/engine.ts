@@ -68,6 +68,11 @@ export class Engine {
     return this.#beforeWrite ?? index;
   }
 
+  /** While none is, `read` would see just what `source` does. */
+  get isWritePending(): boolean {
+    return this.#pendingWrites > 0;
+  }
+
   /** Runs `use` on the index as it is now, whatever is written meanwhile. */
   atOnce<T>(use: (snapshot: Snapshot) => T): T {
     const snapshot = native().snapshot(this.source);

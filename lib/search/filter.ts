@@ -1,5 +1,5 @@
 // The `filter` option, as a list of what passes.
-import { type Loop, loopOver } from '../core/turns';
+import { type Loop, loopOver, runInTurns } from '../core/turns';
 import { native, type Snapshot } from '../native';
 import { Draft, drafting, type Drafting, type DraftTarget, LISTS } from './draft';
 import { idsIn } from './ids';
@@ -33,6 +33,18 @@ export function draftFilter(
       ? testEach(draft, snapshot, filter)
       : draft.ids(LISTS.ids, 'filter', filter),
   );
+}
+
+/** The same in turns, if there is a filter. */
+export async function listFiltered(
+  target: DraftTarget,
+  snapshot: Snapshot,
+  { filter, signal }: Pick<SearchOptions, 'filter' | 'signal'>,
+): Promise<Draft | undefined> {
+  if (filter === undefined) return undefined;
+  const { draft, fill } = draftFilter(target, snapshot, filter);
+  await runInTurns(fill, signal);
+  return draft;
 }
 
 /** About what share of the vectors pass, from ids spread over the index. */

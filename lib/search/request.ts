@@ -11,7 +11,16 @@ import { checkChecks } from './config';
 import type { SearchOptions } from './types';
 import { encodeWhere } from './where';
 
-const OPTION_NAMES = ['checks', 'reach', 'filter', 'where', 'radius', 'metadata', 'work', 'signal'];
+export const OPTION_NAMES = [
+  'checks',
+  'reach',
+  'filter',
+  'where',
+  'radius',
+  'metadata',
+  'work',
+  'signal',
+];
 
 /** A checked search. The addon cuts `k` to the size of the index, so `Infinity` is allowed. */
 export interface Search {
@@ -23,11 +32,15 @@ export interface Search {
   signal?: AbortSignal;
 }
 
-export function checkSearch(k: number, options: SearchOptions): Search {
+export function checkSearch(
+  k: number,
+  options: SearchOptions,
+  names: string[] = OPTION_NAMES,
+): Search {
   const { checks, reach, filter, where, radius, metadata, work, signal } = checkOptions(
     'options',
     options,
-    OPTION_NAMES,
+    names,
   );
   throwIfAborted(checkSignal(signal));
   return {

@@ -2,11 +2,11 @@
 // ask the same of the same vectors, are searched as one.
 import { NbnnError } from '../core/errors';
 import { inSequence, type Loop, loopOver, runInTurns } from '../core/turns';
-import { native, type NativeIndex, type Sections, type Snapshot } from '../native';
+import { native, type Sections, type Snapshot } from '../native';
 import { MAX_BATCH_RESULTS } from './config';
 import { type Draft, draftQueries } from './draft';
 import type { Engine } from './engine';
-import { draftFilter } from './filter';
+import { listFiltered } from './filter';
 import type { Search } from './request';
 import type { BatchResult, Id, Metadata, Vectors } from './types';
 import { ValueReader } from './values';
@@ -33,7 +33,7 @@ interface Group {
 }
 
 /** Copies the results of a group out of native memory, one batch after another. */
-class ResultReader {
+export class ResultReader {
   #query = 0;
   readonly #readers = new Map<string, ValueReader>();
 
@@ -113,7 +113,7 @@ export class BatchSearcher {
         const { version } = engine;
         const results = this.#checkResults(snapshot, queries.capacity, search);
         await filling;
-        const listed = await this.#list(snapshot, index, search);
+        const listed = await listFiltered({ index, config: engine.config }, snapshot, search);
         return new Promise((resolve, reject) => {
           const joins = !listed && !search.work && results <= MOST_RESULTS_JOINED;
           const key = joins
@@ -145,17 +145,6 @@ export class BatchSearcher {
       'LIMIT_EXCEEDED',
       `${queries} queries with k = ${k} give more than ${MAX_BATCH_RESULTS} results: split the batch`,
     );
-  }
-
-  async #list(
-    snapshot: Snapshot,
-    index: NativeIndex,
-    { filter, signal }: Search,
-  ): Promise<Draft | undefined> {
-    if (filter === undefined) return undefined;
-    const { draft, fill } = draftFilter({ index, config: this.engine.config }, snapshot, filter);
-    await runInTurns(fill, signal);
-    return draft;
   }
 
   #add(own: Group): void {

@@ -5,7 +5,7 @@ import type { Engine } from './engine';
 import { draftFilter, passingShare } from './filter';
 import type { Search } from './request';
 import type { Id, Metadata, SearchResult, Vector } from './types';
-import { readerOf, SHARED_BYTES } from './values';
+import { readerOf, SHARED_BYTES, type ValueReader } from './values';
 import { isNativeArray, valuesOfRows, wrongLength } from './vectors';
 
 function searchIn(
@@ -37,7 +37,10 @@ function searchIn(
   // A draft finds the bad value again, and words the error.
   if (bytes === undefined) runAtOnce(draftQueries(engine, [Array.from(query)], 'query').fill);
 
-  const reader = readerOf(bytes!);
+  return readResult(readerOf(bytes!), search);
+}
+
+export function readResult(reader: ValueReader, search: Search): SearchResult {
   const count = reader.double();
   const areTexts = reader.double() !== 0;
   const work = { examined: reader.double(), reranked: reader.double(), scans: reader.double() };

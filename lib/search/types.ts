@@ -190,6 +190,18 @@ export interface BatchResult<I extends Id = Id> extends Extras {
   offsets: Uint32Array;
 }
 
+/** The options of `searchGroups`. `radius` bounds the distance of a group. */
+export interface GroupSearchOptions<I extends Id = Id> extends SearchOptions<I> {
+  /** The metadata key, perhaps dotted. The vectors that have one value under it are a group. */
+  by: string;
+}
+
+/** The nearest groups. `ids` and `metadata` are of each one's vector that is nearest to any query. */
+export interface GroupResult<I extends Id = Id> extends SearchResult<I> {
+  /** Each group's value under the key `by`. */
+  groups: MetadataValue[];
+}
+
 /** What `stats()` returns. */
 export interface IndexStats extends StructureSettings {
   /** The type in use. */

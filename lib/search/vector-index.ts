@@ -15,6 +15,7 @@ import { ARRAY_TYPES, resolveConfig } from './config';
 import type { Draft } from './draft';
 import { Engine } from './engine';
 import { openFolder } from './folder';
+import { searchGroups } from './groups';
 import { idsIn, nativeId } from './ids';
 import { exportEngine, exportEngineSync, importEngine, importEngineSync } from './index-file';
 import { checkSearch } from './request';
@@ -27,6 +28,8 @@ import type {
   BatchResult,
   Change,
   Dtype,
+  GroupResult,
+  GroupSearchOptions,
   Id,
   IndexStats,
   LoadOptions,
@@ -220,6 +223,18 @@ export class VectorIndex<I extends Id = number> {
     return this.#batches.search(queries, checkSearch(k, ofAnyId(options))) as Promise<
       BatchResult<I>
     >;
+  }
+
+  /**
+   * The `k` groups that are nearest to a set of query vectors. A group's distance is the sum, over
+   * the queries, of the distance to its nearest vector.
+   */
+  searchGroups(
+    queries: Vectors,
+    k: number,
+    options: GroupSearchOptions<I>,
+  ): Promise<GroupResult<I>> {
+    return searchGroups(this.engine, queries, k, ofAnyId(options)) as Promise<GroupResult<I>>;
   }
 
   /** A copy of the stored vector, or `undefined`. */

@@ -10,6 +10,7 @@ Napi::Object initialize(Napi::Env /*env*/, Napi::Object exports) {
   registerDrafts(exports);
   registerIndex(exports);
   registerSearch(exports);
+  registerGroups(exports);
   registerClustering(exports);
   registerFeatures(exports);
   registerLearn(exports);

@@ -1,11 +1,10 @@
 // All that reads an index. Ids and metadata go back as lib/search/values.ts reads them.
-#include "collection/search.h"
+#include "binding/search.h"
 
 #include "binding/drafts.h"
 #include "binding/index.h"
 
 namespace nbnn::binding {
-namespace {
 
 // A synchronous search takes these as arguments, since reading a property costs as much as
 // measuring fifty distances.
@@ -17,7 +16,7 @@ Request requestAt(Call call, size_t first) {
           toDouble(call[first + 3])};
 }
 
-std::shared_ptr<const Where> whereOf(Napi::Value value) {
+static std::shared_ptr<const Where> whereOf(Napi::Value value) {
   return value.IsUndefined() ? nullptr : std::make_shared<Where>(viewOf<uint8_t>(value));
 }
 
@@ -30,6 +29,8 @@ Filter filterAt(Call call, size_t first) {
   filter.positions = std::move(draft->positions);
   return filter;
 }
+
+namespace {
 
 Value metadataAt(const State& state, Place place) {
   const std::string_view document = (*state.segments[place.segment].metadata)[place.slot];
@@ -70,6 +71,8 @@ void appendMetadata(ByteVector& target, const State& state, std::span<const uint
              [&](uint32_t position) { return metadataAt(state, state.placeOf(position)); });
 }
 
+}  // namespace
+
 // Small results go into `shared`, since a new typed array costs as much as a fifth of a search.
 Napi::Value deliver(const ByteVector& bytes, Napi::Value shared) {
   const std::span<uint8_t> target = viewOf<uint8_t>(shared);
@@ -79,23 +82,46 @@ Napi::Value deliver(const ByteVector& bytes, Napi::Value shared) {
 }
 
 // Its count, whether ids are text, and the work; then distances, ids and perhaps metadata.
+ByteVector encodeResult(const State& state, const Neighbours& found, bool withMetadata) {
+  ByteVector bytes;
+  bytes.reserve(64 + 48 * found.slots.size());
+  for (const size_t number : {found.slots.size(), size_t{state.hasTextIds()}, found.work.examined,
+                              found.work.reranked, found.work.scans}) {
+    appendPlain(bytes, static_cast<double>(number));
+  }
+  appendBytes(bytes, {reinterpret_cast<const uint8_t*>(found.distances.data()),
+                      found.distances.size() * sizeof(double)});
+  appendIds(bytes, state, found.slots);
+  if (withMetadata) appendMetadata(bytes, state, found.slots);
+  return bytes;
+}
+
+Sections encodeResults(const State& state, Neighbours found, bool withMetadata) {
+  std::vector<uint32_t> offsets(found.counts.size() + 1);
+  std::partial_sum(found.counts.begin(), found.counts.end(), offsets.begin() + 1);
+  ByteVector ids, metadata;
+  appendIds(ids, state, found.slots);
+  if (withMetadata) appendMetadata(metadata, state, found.slots);
+  Sections results;
+  results.put("offsets", adopted(std::move(offsets)));
+  results.put("distances", adopted(std::move(found.distances)));
+  results.put(state.hasTextIds() ? "texts" : "numbers", adopted(std::move(ids)));
+  results.put("metadata", adopted(std::move(metadata)));
+  results.put("work", adopted(std::vector<double>{static_cast<double>(found.work.examined),
+                                                  static_cast<double>(found.work.reranked),
+                                                  static_cast<double>(found.work.scans)}));
+  return results;
+}
+
+namespace {
+
 Napi::Value searchOne(Call call) {
   const StatePtr state = stateOf(call[0]);
   const Filter filter = filterAt(call, 7);
   Matrix query(1, state->config.space().rowBytes());
   if (writeValues(state->config.space(), call[1], query, 0)) return {};
   const Neighbours found = search(*state, query, requestAt(call, 3), filter, {});
-  ByteVector bytes;
-  bytes.reserve(64 + 48 * found.slots.size());
-  for (const size_t number : {found.slots.size(), size_t{state->hasTextIds()}, found.work.examined,
-                              found.work.reranked, found.work.scans}) {
-    appendPlain(bytes, static_cast<double>(number));
-  }
-  appendBytes(bytes, {reinterpret_cast<const uint8_t*>(found.distances.data()),
-                      found.distances.size() * sizeof(double)});
-  appendIds(bytes, *state, found.slots);
-  if (call[9].ToBoolean()) appendMetadata(bytes, *state, found.slots);
-  return deliver(bytes, call[2]);
+  return deliver(encodeResult(*state, found, call[9].ToBoolean()), call[2]);
 }
 
 // The results stay in native memory, for JavaScript to copy a piece at a time.
@@ -111,21 +137,7 @@ Napi::Value searchMany(Call call) {
        withMetadata = call[8].ToBoolean().Value()](const Job& job) {
         Matrix queries(0, state->config.space().rowBytes());
         for (const Matrix& batch : batches) queries = queries.followedBy(batch);
-        Neighbours found = search(*state, queries, request, *filter, job);
-        std::vector<uint32_t> offsets(found.counts.size() + 1);
-        std::partial_sum(found.counts.begin(), found.counts.end(), offsets.begin() + 1);
-        ByteVector ids, metadata;
-        appendIds(ids, *state, found.slots);
-        if (withMetadata) appendMetadata(metadata, *state, found.slots);
-        Sections results;
-        results.put("offsets", adopted(std::move(offsets)));
-        results.put("distances", adopted(std::move(found.distances)));
-        results.put(state->hasTextIds() ? "texts" : "numbers", adopted(std::move(ids)));
-        results.put("metadata", adopted(std::move(metadata)));
-        results.put("work", adopted(std::vector<double>{static_cast<double>(found.work.examined),
-                                                        static_cast<double>(found.work.reranked),
-                                                        static_cast<double>(found.work.scans)}));
-        return results;
+        return encodeResults(*state, search(*state, queries, request, *filter, job), withMetadata);
       },
       wrap<Sections>);
 }

@@ -121,6 +121,7 @@ void registerStorage(Napi::Object exports);
 void registerDrafts(Napi::Object exports);
 void registerIndex(Napi::Object exports);
 void registerSearch(Napi::Object exports);
+void registerGroups(Napi::Object exports);
 void registerClustering(Napi::Object exports);
 void registerFeatures(Napi::Object exports);
 void registerLearn(Napi::Object exports);

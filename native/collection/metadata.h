@@ -60,6 +60,7 @@ class Metadata {
   static std::shared_ptr<const Metadata> load(const Sections& sections, size_t size);
 
   const Documents& documents() const { return *documents_; }
+  const std::shared_ptr<const Documents>& sharedDocuments() const { return documents_; }
   // In the order made.
   const Blobs& edits() const { return edits_; }
   std::span<const uint32_t> editedSlots() const { return editedSlots_.readAll(); }

@@ -7,6 +7,7 @@
 #include "collection/config.h"
 #include "collection/ids.h"
 #include "collection/metadata.h"
+#include "core/memo.h"
 #include "query/search_plan.h"
 
 namespace nbnn {
@@ -30,6 +31,8 @@ struct Segment {
   std::shared_ptr<const Bitmap> removed;
   size_t removedCount = 0;
   History history;
+  // What searches for groups have worked out.
+  std::shared_ptr<Memo> memo = std::make_shared<Memo>();
 
   size_t size() const { return ids->count(); }
   size_t live() const { return size() - removedCount; }

@@ -1,3 +1,4 @@
+import { backgroundOf, castVotes } from '../../search/votes';
 import type { Assessment, Calibration } from '../calibration';
 import { type Prediction, rank } from '../prediction';
 import type { Settings } from '../settings';
@@ -38,37 +39,7 @@ export interface ClassStatistics {
   calibration?: Calibration;
 }
 
-/** Where a row's (k+1)th neighbour stands, or its last if it has fewer. */
-function backgroundOf(distances: Float32Array, row: number, k: number): number {
-  let background = row + k;
-  while (background > row && distances[background] === Infinity) background--;
-  return background;
-}
-
-/**
- * The Local NBNN update of McCann and Lowe. Each class among a descriptor's k nearest neighbours
- * gains what its closest member is nearer than the (k+1)th, which stands in for all other classes.
- * `weighted` multiplies by that last distance, since a descriptor with few neighbours says more.
- */
-export function castVotes(
-  { width, distances, classes }: Neighbours,
-  rule: VoteRule,
-  k: number,
-  classCount: number,
-  credit: (classNumber: number, gain: number, descriptor: number) => void,
-): void {
-  const lastVoter = new Int32Array(classCount).fill(-1);
-  for (let descriptor = 0, row = 0; row < distances.length; descriptor++, row += width) {
-    const background = backgroundOf(distances, row, k);
-    const weight = rule === 'weighted' ? distances[background] : 1;
-    for (let neighbour = row; neighbour < background; neighbour++) {
-      const classNumber = classes[neighbour];
-      if (lastVoter[classNumber] === descriptor) continue;
-      lastVoter[classNumber] = descriptor;
-      credit(classNumber, weight * (distances[background] - distances[neighbour]), descriptor);
-    }
-  }
-}
+export { castVotes };
 
 /** Each class's mean gain over an image's descriptors, allowing for the sizes of the classes. */
 export function localScores(

@@ -1,0 +1,106 @@
+#include "query/pair_bounds.h"
+
+#include "simd/target.h"
+
+NBNN_TARGET_BEGIN
+namespace {
+
+constexpr size_t kMostRows = std::min<size_t>(8, kTileRows* kTileColumns / 2);
+constexpr size_t kFetchedAhead = 4096;
+
+struct Strip {
+  const QueryLanes& queries;
+  size_t firstQuery;
+  const uint8_t* stored;
+  size_t count;
+  float* bounds;
+};
+
+template <size_t Rows, size_t Columns>
+NBNN_INLINE void boundTile(const Strip& strip, size_t row, Floats* least) {
+  const QueryLanes& queries = strip.queries;
+  const size_t quads = queries.quads, stride = sizeof(CodeTerms) + 4 * quads;
+  const uint8_t* tile = strip.stored + row * stride;
+  const uint8_t* columns[Columns];
+  NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+    const size_t query = strip.firstQuery + c * kLanes;
+    columns[c] = queries.codes + query / QueryLanes::kPadding * quads * kCacheLine +
+                 query % QueryLanes::kPadding * 4;
+  }
+  Ints sums[Rows][Columns];
+  NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    const auto sum = load<int32_t>(tile + r * stride + offsetof(CodeTerms, sum));
+    NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+      sums[r][c] = splat<Ints>((kDotCentre - 128) * sum);
+    }
+  }
+  for (size_t quad = 0; quad < quads; ++quad) {
+    __builtin_prefetch(tile + kFetchedAhead + quad * 5 * Rows);
+    Points points[Columns];
+    NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+      points[c] = toPoints(load<Bytes>(columns[c] + quad * kCacheLine));
+    }
+    const uint8_t* codes = tile + sizeof(CodeTerms) + 4 * quad;
+    NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+      const Quads values = toQuads((Bytes)splat<Ints>(load<int32_t>(codes + r * stride)));
+      NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+        sums[r][c] = dot(sums[r][c], points[c], values);
+      }
+    }
+  }
+  NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+    const auto terms = load<CodeTerms>(tile + r * stride);
+    NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+      const size_t query = strip.firstQuery + c * kLanes;
+      const Floats bound =
+          terms.squares - terms.length * load<Floats>(queries.errors + query) -
+          terms.error * load<Floats>(queries.lengths + query) -
+          toFloats(sums[r][c]) * terms.scale * load<Floats>(queries.scales + query);
+      least[c] = min(least[c], bound);
+      if (strip.bounds != nullptr) store(strip.bounds + (row + r) * queries.width + query, bound);
+    }
+  }
+}
+
+template <size_t Rows, size_t Columns>
+NBNN_INLINE void boundRows(const Strip& strip, size_t row, Floats* least) {
+  for (; row + Rows <= strip.count; row += Rows) boundTile<Rows, Columns>(strip, row, least);
+  if constexpr (Rows > 1) boundRows<Rows / 2, Columns>(strip, row, least);
+}
+
+template <size_t Columns>
+void boundStrip(const Strip strip, float* least) {
+  Floats lanes[Columns];
+  std::memcpy(lanes, least + strip.firstQuery, sizeof lanes);
+  boundRows<kMostRows, Columns>(strip, 0, lanes);
+  std::memcpy(least + strip.firstQuery, lanes, sizeof lanes);
+}
+
+void bound(const QueryLanes& queries, const uint8_t* stored, size_t count, float* least,
+           float* bounds) {
+  size_t query = 0;
+  for (; query + kLanes < queries.count; query += 2 * kLanes)
+    boundStrip<2>({queries, query, stored, count, bounds}, least);
+  if (query < queries.count) boundStrip<1>({queries, query, stored, count, bounds}, least);
+}
+
+size_t within(const QueryLanes& queries, const float* bounds, size_t count, const float* limits,
+              Pair* pairs) {
+  size_t found = 0;
+  for (uint32_t row = 0; row < count; ++row, bounds += queries.width) {
+    for (uint32_t query = 0; query < queries.count; query += kLanes) {
+      const uint32_t used = (1U << min(kLanes, queries.count - query)) - 1;
+      for (uint32_t lanes =
+               ~greaterBits(load<Floats>(bounds + query), load<Floats>(limits + query)) & used;
+           lanes != 0; lanes &= lanes - 1) {
+        pairs[found++] = {row, query + __builtin_ctz(lanes)};
+      }
+    }
+  }
+  return found;
+}
+
+}  // namespace
+
+const PairKernels kPairKernels = {bound, within};
+NBNN_TARGET_END

@@ -1,0 +1,59 @@
+#include "query/partition.h"
+
+#include "query/column.h"
+
+namespace nbnn {
+namespace {
+
+// A sum, since the order of an object's keys does not count.
+size_t hashOf(const Value& value, size_t depth) {
+  constexpr size_t kDeepestHashed = 8;
+  if (!value.isComposite()) return ValueHash()(value);
+  size_t sum = 0;
+  for (ByteReader members = membersOf(value); depth < kDeepestHashed && !members.atEnd();) {
+    sum = (value.tag == Tag::kArray ? 31 * sum : sum) + hashOf(readValue(members), depth + 1);
+  }
+  return sum;
+}
+
+}  // namespace
+
+size_t Partition::Hash::operator()(const Value& value) const { return hashOf(value, 0); }
+
+void Partition::add(std::string_view document, uint32_t first, uint32_t end) {
+  Value value;
+  anyValueAt(documentOf(document), path_, [&](const Value& found) {
+    value = found;
+    return found.tag != Tag::kMissing;
+  });
+  uint32_t group = kNoGroup;
+  if (value.tag != Tag::kMissing) {
+    group = numbers_.try_emplace(value, values_.size()).first->second;
+    if (group == values_.size()) values_.push_back(value);
+  }
+  if (!ranges_.empty() && ranges_.back().group == group && ranges_.back().end == first) {
+    ranges_.back().end = end;
+  } else {
+    ranges_.push_back({first, end, group});
+  }
+}
+
+void Partition::finish() {
+  members_ = {values_.size(), [&](auto emit) {
+                for (const Range& range : ranges_) {
+                  if (range.group != kNoGroup) emit(range.group, range);
+                }
+              }};
+}
+
+uint32_t Partition::find(const Value& value) const {
+  const auto found = numbers_.find(value);
+  return found == numbers_.end() ? kNoGroup : found->second;
+}
+
+const Partition::Range* Partition::rangeFrom(uint32_t slot) const {
+  const auto found = std::ranges::upper_bound(ranges_, slot, {}, &Range::end);
+  return found == ranges_.end() ? nullptr : &*found;
+}
+
+}  // namespace nbnn
