@@ -72,14 +72,14 @@ Quantizer::Quantizer(const Space& space, size_t size, const Sections& sections)
   const Buffer<uint32_t> outliers = sections.get<uint32_t>("outliers");
   outliers_.assign(outliers.readAll().begin(), outliers.readAll().end());
   const auto isModest = [](double value) { return std::abs(value) < 1e100; };
-  const auto [unit, error, longest, share, shortestRow, longestRow, outlierLength, byAngle] =
-      scalars_;
+  const auto [unit, error, longest, share, residual, shortestRow, longestRow, outlierLength,
+              byAngle] = scalars_;
   requireIntact(
       centre_.size() == paddedDimensions(space) &&
           std::ranges::all_of(centre_.readAll(), isModest) &&
-          std::ranges::all_of(
-              std::array{unit, error, longest, share, shortestRow, longestRow, outlierLength},
-              [&](double value) { return value >= 0 && isModest(value); }) &&
+          std::ranges::all_of(std::array{unit, error, longest, share, residual, shortestRow,
+                                         longestRow, outlierLength},
+                              [&](double value) { return value >= 0 && isModest(value); }) &&
           unit > 0 &&
           (byAngle == 0 || (space.metric == Metric::kInnerProduct && shortestRow > 0)) &&
           std::ranges::adjacent_find(outliers_, std::greater_equal()) == outliers_.end() &&
@@ -164,6 +164,7 @@ Matrix Quantizer::encode(const RowStore& rows, size_t firstSlot, const Job& job)
     void cover(const Encoding& code) {
       largest.length = std::max(largest.length, code.length);
       largest.rowLength = std::max(largest.rowLength, code.rowLength);
+      largest.residual = std::max(largest.residual, code.residual);
       shortestRow = std::min(shortestRow, code.rowLength);
       if (!(code.length > 0)) return;
       largest.error = std::max(largest.error, code.error / code.length);
@@ -198,6 +199,7 @@ Matrix Quantizer::encode(const RowStore& rows, size_t firstSlot, const Job& job)
     }
     scalars_.longest = std::max(scalars_.longest, summary.largest.length);
     scalars_.relativeError = std::max(scalars_.relativeError, summary.largest.error);
+    scalars_.largestResidual = std::max(scalars_.largestResidual, summary.largest.residual);
     scalars_.longestRow = std::max(scalars_.longestRow, summary.largest.rowLength);
     scalars_.shortestRow = std::min(scalars_.shortestRow, summary.shortestRow);
     if (firstSlot == 0)
@@ -252,6 +254,13 @@ double Quantizer::inCodeUnits(const Encoding& query, double distance) const {
   return std::max(0.0, squared) * scalars_.unit * scalars_.unit;
 }
 
+// That of the dot product of the query's residual with a random offset among the other axes.
+double Quantizer::leastScatter(const Encoding& query, double squared) const {
+  const auto otherAxes = static_cast<double>(codes_.dimensions - codeSpace().dimensions);
+  return 2 * std::sqrt((query.residual + query.error * query.error) *
+                       std::min(squared, scalars_.residualShare) / otherAxes);
+}
+
 double Quantizer::largestEstimate(const Encoding& query, double distance, double confidence) const {
   if (rows_.lossless() || distance == kInfinity) return distance;
   const double relativeError = scalars_.relativeError, longest = scalars_.longest;
@@ -274,11 +283,18 @@ double Quantizer::largestEstimate(const Encoding& query, double distance, double
                           kRelativeRounding * std::pow(query.length + farthest, 2) +
                           kAbsoluteRounding;
   if (!projection_) return estimate;
-  // Half the squared length of a residual is at most its squared distance from the query's residual
-  // plus the squared length of that.
+  // Residuals of lengths a and b count as (a² + b²) / 2 in an estimate, and as at least (a − b)² in
+  // the distance. The distortion leaves each length a little open.
   const double distortion = confidence * projection_->distortion();
-  return estimate * (1 + distortion) + (1 + kResidualClaimed) * query.residual +
-         1.1 * distortion * (query.length * query.length + kResidualClaimed * farthest * farthest);
+  const double ofQuery = distortion * query.length * query.length,
+               ofStored = distortion * farthest * farthest;
+  const double b = std::min(2 * std::sqrt(query.residual + ofQuery),
+                            std::sqrt(scalars_.largestResidual + ofStored));
+  const double a = std::clamp(2 * b, std::sqrt(std::max(0.0, query.residual - ofQuery)),
+                              std::sqrt(query.residual + ofQuery));
+  const double overstated =
+      kResidualClaimed * (a * a + b * b + ofQuery + ofStored) - (a - b) * (a - b);
+  return estimate * (1 + distortion) + overstated + distortion * std::abs(overstated);
 }
 
 }  // namespace nbnn

@@ -60,6 +60,14 @@ class Quantizer {
   // `confidence` below 1, that share of the worst rounding is allowed for.
   double largestEstimate(const Encoding& query, double distance, double confidence) const;
 
+  bool losesMostOf(const Encoding& query) const {
+    return query.residual > 0.4 * query.length * query.length;
+  }
+
+  // About the least scatter that a projection gives the estimates of vectors at a distance in code
+  // units.
+  double leastScatter(const Encoding& query, double squared) const;
+
   void save(const Sections& sections) const;
 
  private:
@@ -68,6 +76,7 @@ class Quantizer {
     double relativeError = 0;
     double longest = 0;
     double residualShare = 0;  // the mean, at the first encoding
+    double largestResidual = 0;
     // Of rows under `ip`.
     double shortestRow = 0, longestRow = 0, outlierLength = 0;
     uint64_t byAngle = 0;

@@ -92,12 +92,9 @@ std::optional<Segment> folded(const State& state, std::span<const Segment> input
   for (const Segment& input : inputs.subspan(1)) added += input.live();
   if (!canKeepStructure(main, added, dropped.count())) return {};
 
-  IndexedVectors vectors = *main.vectors;
-  if (dropped.count() > 0) {
-    vectors.structure = vectors.structure->without(dropped, job);
-    if (!vectors.structure) return {};
-    vectors.quantizer.forget(dropped, main.size());
-  }
+  std::optional<IndexedVectors> kept = main.vectors->without(dropped, job);
+  if (!kept) return {};
+  IndexedVectors vectors = std::move(*kept);
   gatherer.addLabels(*main.ids, *main.metadata, dropped);
   for (const Segment& input : inputs.subspan(1)) gatherer.add(input);
   if (!vectors.quantizer.suits(gatherer.rows())) return {};

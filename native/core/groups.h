@@ -33,16 +33,10 @@ class Groups {
   std::vector<Value> values_;
 };
 
-// The members of each group, where member i belongs to the `copies` groups at labels[i × copies].
-// A label of UINT32_MAX is no group.
-inline Groups<uint32_t> groupByLabel(std::span<const uint32_t> labels, size_t groups,
-                                     size_t copies = 1) {
+// The members of each group, where member i belongs to the group labels[i].
+inline Groups<uint32_t> groupByLabel(std::span<const uint32_t> labels, size_t groups) {
   return {groups, [&](auto emit) {
-            for (size_t member = 0, i = 0; i < labels.size(); ++member) {
-              for (const size_t end = i + copies; i < end; ++i) {
-                if (labels[i] != UINT32_MAX) emit(labels[i], member);
-              }
-            }
+            for (size_t member = 0; member < labels.size(); ++member) emit(labels[member], member);
           }};
 }
 

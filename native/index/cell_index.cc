@@ -95,8 +95,13 @@ class ListScan {
 
 class CellIndex : public Structure {
  public:
-  CellIndex(std::shared_ptr<const Router> router, CellStore store, size_t size)
-      : router_(std::move(router)), store_(std::move(store)), size_(size) {
+  CellIndex(std::shared_ptr<const Router> router, CellStore store, size_t size,
+            Buffer<uint32_t> fronts)
+      : router_(std::move(router)),
+        store_(std::move(store)),
+        size_(size),
+        fronts_(std::move(fronts)) {
+    requireIntact(fronts_.size() == (router_->spills() ? router_->cells() : 0), "number of cells");
     const std::span<const uint32_t> sizes = store_.sizes();
     covering_ = std::accumulate(sizes.begin(), sizes.begin() + coveringCells(), size_t{0});
     requireIntact(covering_ >= size && covering_ <= size * router_->copies(), "number of vectors");
@@ -137,10 +142,22 @@ class CellIndex : public Structure {
   }
 
   StructurePtr extended(const Matrix& records, const Job& job) const override {
-    const Groups<uint32_t> members =
-        groupByLabel(router_->assign(records, job), store_.sizes().size(), router_->copies());
+    const std::vector<uint32_t> cells = router_->assign(records, job);
+    const size_t copies = router_->copies();
+    const Groups<uint32_t> members(router_->cells(), [&](auto emit) {
+      for (size_t copy = 0; copy < copies; ++copy) {
+        for (size_t record = 0; record < records.count(); ++record) {
+          if (cells[record * copies + copy] != kNoSlot) emit(cells[record * copies + copy], record);
+        }
+      }
+    });
+    Buffer<uint32_t> fronts(fronts_.readAll());
+    for (size_t record = 0; record < records.count() && router_->spills(); ++record) {
+      uint32_t& front = fronts.data()[cells[record * copies]];
+      front = std::max(front, store_.sizes()[cells[record * copies]]) + 1;
+    }
     return std::make_shared<CellIndex>(router_, store_.extended(records, members, size_, job),
-                                       size_ + records.count());
+                                       size_ + records.count(), fronts);
   }
 
   StructurePtr without(const Bitmap& removed, const Job& job) const override {
@@ -150,7 +167,7 @@ class CellIndex : public Structure {
     };
     if (router_->keepsMeans() && !std::ranges::equal(store_.sizes(), store.sizes(), keepsMost))
       return {};
-    return std::make_shared<CellIndex>(router_, std::move(store), size_ - removed.count());
+    return std::make_shared<CellIndex>(router_, std::move(store), size_ - removed.count(), fronts_);
   }
 
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
@@ -163,6 +180,7 @@ class CellIndex : public Structure {
 
   void save(const Sections& sections) const override {
     store_.save(sections);
+    sections.put("fronts", fronts_);
     router_->save(sections);
   }
 
@@ -171,8 +189,12 @@ class CellIndex : public Structure {
 
   size_t scanEverything(Scan scan, std::span<Collector* const> collectors, const Job& job) const {
     scan.mayRepeat = covering_ > size_;
-    store_.scan(scan, 0, coveringCells(), collectors, job);
-    return covering_ * collectors.size();
+    if (router_->spills()) {
+      store_.scanFronts(scan, fronts_.readAll(), collectors, job);
+    } else {
+      store_.scan(scan, 0, coveringCells(), collectors, job);
+    }
+    return size_ * collectors.size();
   }
 
   // Visits the nearest `cells` of each route and then, if the search is adaptive, those within
@@ -228,6 +250,8 @@ class CellIndex : public Structure {
   std::shared_ptr<const Router> router_;
   CellStore store_;
   size_t size_;
+  // Where records spill: so many at the front of each cell include all for which it is the first.
+  Buffer<uint32_t> fronts_;
   size_t covering_;  // the records in the covering cells
   double typicalCell_;
   Lazy<std::vector<uint32_t>> positions_;
@@ -239,13 +263,15 @@ StructurePtr buildCellIndex(const Space& space, std::shared_ptr<const Router> ro
                             const Matrix& records, const Job& job) {
   if (!router) return kFlat.build(space, records, {}, job);
   CellStore empty(space, router->cells());
-  return CellIndex(std::move(router), std::move(empty), 0).extended(records, job);
+  const Buffer<uint32_t> fronts(router->spills() ? router->cells() : 0);
+  return CellIndex(std::move(router), std::move(empty), 0, fronts).extended(records, job);
 }
 
 StructurePtr loadCellIndex(const Space& space, std::shared_ptr<const Router> router, size_t size,
                            const Sections& sections) {
   CellStore store(space, router->cells(), sections);
-  return std::make_shared<CellIndex>(std::move(router), std::move(store), size);
+  return std::make_shared<CellIndex>(std::move(router), std::move(store), size,
+                                     sections.get<uint32_t>("fronts"));
 }
 
 }  // namespace nbnn

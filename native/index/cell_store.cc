@@ -105,6 +105,16 @@ void CellStore::scan(const Scan& scan, size_t first, size_t end,
   scanRun(scan, blocks_, starts_[first], starts_[end], collectors, job, upcoming);
 }
 
+void CellStore::scanFronts(const Scan& scan, std::span<const uint32_t> counts,
+                           std::span<Collector* const> collectors, const Job& job) const {
+  for (size_t cell = 0; cell < counts.size(); ++cell) {
+    const size_t end = std::min(
+        starts_[cell + 1], starts_[cell] + divideUp(counts[cell], kBlockRecords) * layout_.bytes);
+    scanRun(scan, blocks_, starts_[cell], end, collectors, job,
+            cell + 1 < counts.size() ? bytesOf(cell + 1) : Upcoming());
+  }
+}
+
 std::vector<uint32_t> CellStore::positions(size_t cells, size_t slots) const {
   std::vector<uint32_t> positions(slots, kNoSlot);
   for (size_t block = 0; block * layout_.bytes < starts_[cells]; ++block) {

@@ -26,6 +26,10 @@ class CellStore {
   void scan(const Scan& scan, size_t first, size_t end, std::span<Collector* const> collectors,
             const Job& job, Upcoming upcoming = {}) const;
 
+  // Scans at least the first counts[c] records of each cell c.
+  void scanFronts(const Scan& scan, std::span<const uint32_t> counts,
+                  std::span<Collector* const> collectors, const Job& job) const;
+
   Upcoming bytesOf(size_t cell) const {
     return {blocks_.address(starts_[cell]), starts_[cell + 1] - starts_[cell]};
   }

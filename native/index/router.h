@@ -34,6 +34,9 @@ class Router {
   // A stored record, as a query, is found within so many of its nearest cells.
   virtual size_t ownCells() const { return 1; }
 
+  // Whether a record's other cells are among the covering ones too.
+  bool spills() const { return copies() > 1 && coveringCells() == cells(); }
+
   // Whether a cell is described by the mean of its records, which could stand for a single one.
   virtual bool keepsMeans() const { return false; }
 

@@ -1,12 +1,18 @@
 #include "query/calibration.h"
 
+#include <deque>
+#include <map>
 #include <optional>
 
 namespace nbnn {
 namespace {
 
 constexpr float kFirstReach = 0.2f, kFirstMargin = 0.1f;
-constexpr float kLeastSetting = 1e-4f, kAmpleReach = 2, kMostSetting = 50;
+constexpr float kLeastReach = 1e-3f, kLeastMargin = 0.06f, kAmpleReach = 2, kMostSetting = 50;
+// A hard probe has few queries, and stands for many kinds.
+constexpr double kHardMisses = 0.7;
+constexpr float kDearMargin = 1.7f, kReachRaise = 1.3f, kLeastRaised = 0.03f;
+constexpr size_t kMostReachesTried = 4;
 constexpr float kStep = 1.5f, kPrecision = 1.06f;
 
 struct Score {
@@ -24,6 +30,13 @@ class Trial {
         truth_(probe_.search(vectors, k, {}, job)) {}
 
   Score score(const Calibration::Point& effort) const {
+    const std::pair key(effort.reach, effort.margin);
+    const auto known = scores_.find(key);
+    return known != scores_.end() ? known->second : scores_[key] = measure(effort);
+  }
+
+ private:
+  Score measure(const Calibration::Point& effort) const {
     const Neighbours found = probe_.search(vectors_, k_, effort, job_);
     const auto queries = static_cast<double>(truth_.counts.size());
     const auto scanned = static_cast<double>(found.work.scans * vectors_.size());
@@ -33,24 +46,24 @@ class Trial {
             static_cast<double>(found.work.examined) / queries};
   }
 
- private:
   const IndexedVectors& vectors_;
   Probe probe_;
   size_t k_;
   const Job& job_;
   Neighbours truth_;
+  mutable std::map<std::pair<float, float>, Score> scores_;
 };
 
 // About the least setting above `failing` that suffices, where more never does harm.
 template <typename Suffices>
-std::optional<float> leastSetting(float failing, float start, Suffices suffices) {
+std::optional<float> leastSetting(float failing, float start, float least, Suffices suffices) {
   float passing = start;
   while (!suffices(passing)) {
     if (passing > kMostSetting) return {};
     failing = passing;
     passing *= kStep;
   }
-  for (float step = kStep; passing > std::max(kLeastSetting, failing * kPrecision); step *= kStep) {
+  for (float step = kStep; passing > std::max(least, failing * kPrecision); step *= kStep) {
     const float setting = failing > 0 ? std::sqrt(failing * passing) : passing / step;
     (suffices(setting) ? passing : failing) = setting;
   }
@@ -69,62 +82,77 @@ class Calibrator {
   Measurement run() {
     Measurement result{{}, 1, static_cast<double>(vectors_.size())};
     const Trial few(vectors_, ordinary_, 10, job_);
-    Calibration::Point point = findReach(few, 10, kFirstReach);
-    if (point.reach < 0) return result;
+    const std::optional<float> reach = findReach(few, 10, kFirstReach);
+    if (!reach) return result;
     const std::vector<Probe> hard = hardProbes(
         vectors_, ordinary_, ordinary_.queries.count() / 10 + 20, goal_.firstNew, random_, job_);
-    const Score score = addMargin(point, few, hard, 10);
+    const Calibration::Point point = withMargin(*reach, few, hard, 10);
     if (point.reach < 0) return result;
-    result = {{point, {}}, score.recall, score.examined};
+    result = {{point, {}}, few.score(point).recall, few.score(point).examined};
 
     // A hundred neighbours say more about each query, so fewer queries do.
     const Trial many(vectors_, ordinary_.thinned(ordinary_.queries.count() / 6 + 1), 100, job_);
-    result.calibration.many = findReach(many, 100, point.reach);
-    if (result.calibration.many.reach >= 0) addMargin(result.calibration.many, many, hard, 100);
+    if (const std::optional<float> wider = findReach(many, 100, *reach))
+      result.calibration.many = withMargin(*wider, many, hard, 100);
     return result;
   }
 
  private:
   double mostCost() const { return affordableCost(vectors_, static_cast<double>(vectors_.size())); }
 
-  Calibration::Point findReach(const Trial& trial, size_t k, float start) const {
+  std::optional<float> findReach(const Trial& trial, size_t k, float start) const {
     // On easy data the recall is met with hardly any reach, which leaves nothing for chance. So the
     // reach also grows for as long as that adds little to the fixed cost of a search.
     const double cheap = std::min(1.0, 0.03 / goal_.misses) *
                          std::cbrt(static_cast<double>(k) / 10) *
-                         std::min(2200 / std::sqrt(vectors_.structure->examineCost()),
+                         std::min(2200 / std::pow(vectors_.structure->examineCost(), 0.75),
                                   static_cast<double>(vectors_.size()) / 8);
-    const std::optional<float> reach = leastSetting(0, start, [&](float reach) {
+    const std::optional<float> reach = leastSetting(0, start, kLeastReach, [&](float reach) {
       const Score score = trial.score({reach});
       return score.cost > mostCost() ||
              (score.recall >= 1 - goal_.misses && (score.examined >= cheap || reach > kAmpleReach));
     });
-    if (!reach) return {};
-    const Score score = trial.score({*reach});
-    if (score.cost > mostCost() || score.recall < 1 - goal_.misses) return {};
-    return {*reach};
+    return reach && trial.score({*reach}).cost <= mostCost() ? reach : std::nullopt;
   }
 
-  // Raises the margin until every hard probe meets the recall too.
-  Score addMargin(Calibration::Point& point, const Trial& ordinary, const std::vector<Probe>& hard,
-                  size_t k) const {
+  // The least margin at which every hard probe meets the recall too, unless ordinary queries would
+  // cost more than `mostCost` at it.
+  std::optional<float> findMargin(float reach, const Trial& ordinary, const std::deque<Trial>& hard,
+                                  double mostCost) const {
+    // Under `ip` every query is far from its neighbours, and they differ more in what they need.
+    const double share =
+        kHardMisses / (vectors_.quantizer.codeSpace().metric == Metric::kL2 ? 1 : 2);
     std::optional<float> margin = 0;
-    for (const Probe& probe : hard) {
-      const Trial trial(vectors_, k == 10 ? probe : probe.thinned(probe.queries.count() / 4 + 1), k,
-                        job_);
+    for (const Trial& trial : hard) {
       const auto suffices = [&](float setting) {
-        return trial.score({point.reach, setting}).recall >= 1 - goal_.misses;
+        return trial.score({reach, setting}).recall >= 1 - share * goal_.misses;
       };
-      if (!suffices(*margin))
+      if (margin && !suffices(*margin))
         margin = leastSetting(*margin, std::max(kFirstMargin, *margin * kPrecision * kPrecision),
-                              suffices);
-      if (!margin) break;
+                              kLeastMargin, suffices);
     }
-    point.margin = margin.value_or(0);
-    const Score score = ordinary.score(point);
-    point.cost = static_cast<float>(score.cost);
-    if (!margin || score.cost > mostCost()) point = {};
-    return score;
+    return margin && ordinary.score({reach, *margin}).cost <= mostCost ? margin : std::nullopt;
+  }
+
+  // Where the margin that hard probes need is dear for ordinary queries, more reach may do it for
+  // less.
+  Calibration::Point withMargin(float reach, const Trial& ordinary,
+                                const std::vector<Probe>& probes, size_t k) const {
+    std::deque<Trial> hard;
+    for (const Probe& probe : probes)
+      hard.emplace_back(vectors_, k == 10 ? probe : probe.thinned(probe.queries.count() / 4 + 1), k,
+                        job_);
+    Calibration::Point best{.cost = static_cast<float>(mostCost())};
+    for (size_t tries = 0; tries < kMostReachesTried;
+         ++tries, reach = std::max(reach * kReachRaise, kLeastRaised)) {
+      const double plain = ordinary.score({reach}).cost;
+      if (plain * kReachRaise > best.cost && tries > 0) break;
+      if (const std::optional<float> margin = findMargin(reach, ordinary, hard, best.cost)) {
+        best = {reach, *margin, static_cast<float>(ordinary.score({reach, *margin}).cost)};
+      }
+      if (best.cost < kDearMargin * plain) break;
+    }
+    return best;
   }
 
   const IndexedVectors& vectors_;

@@ -3,6 +3,15 @@
 #include "index/types.h"
 
 namespace nbnn {
+namespace {
+
+constexpr size_t kMostBytesUnprojected = size_t{2} << 30;
+
+std::shared_ptr<const Lazy<IndexedVectors>> noWholeCodesYet(const Quantizer& quantizer) {
+  return quantizer.isProjected() ? std::make_shared<Lazy<IndexedVectors>>() : nullptr;
+}
+
+}  // namespace
 
 Calibration::Point Calibration::at(size_t k, bool hasRadius) const {
   // A search for k reaches out from an overestimate of its radius. A given radius has no such
@@ -17,9 +26,12 @@ Calibration::Point Calibration::at(size_t k, bool hasRadius) const {
             few.cost};
   }
   if (k <= 10) return few;
-  return {std::lerp(few.reach, many.reach, along), std::lerp(few.margin, many.margin, along),
-          std::lerp(few.cost, many.cost, along) *
-              std::sqrt(std::max(1.0f, static_cast<float>(k) / 100))};
+  // Past the last point that was measured, it is safer to look a little wider.
+  const float hundreds = std::max(1.0f, static_cast<float>(k) / 100),
+              wider = 1 + 0.3f * std::log10(hundreds);
+  return {wider * std::lerp(few.reach, many.reach, along),
+          wider * std::lerp(few.margin, many.margin, along),
+          std::lerp(few.cost, many.cost, along) * std::sqrt(hundreds)};
 }
 
 IndexedVectors IndexedVectors::build(RowStore rows, Quantizer quantizer, const Plan& plan,
@@ -28,7 +40,7 @@ IndexedVectors IndexedVectors::build(RowStore rows, Quantizer quantizer, const P
   if (rows.space().lossless()) rows = RowStore(rows.space());
   StructurePtr structure =
       structureType(plan.type).build(quantizer.codeSpace(), std::move(records), plan, job);
-  return {plan, std::move(quantizer), std::move(structure), std::move(rows), {}};
+  return {plan, quantizer, std::move(structure), std::move(rows), {}, noWholeCodesYet(quantizer)};
 }
 
 IndexedVectors IndexedVectors::flat(RowStore rows, const Job& job) {
@@ -47,7 +59,12 @@ IndexedVectors IndexedVectors::load(const Space& space, size_t size, const Secti
   for (const auto [reach, margin, cost] : {calibration.few, calibration.many}) {
     requireIntact(std::abs(reach) < 1e6 && margin >= 0 && margin < 1e6 && cost >= 0, "calibration");
   }
-  return {plan, std::move(quantizer), std::move(structure), std::move(rows), calibration};
+  return {plan,
+          quantizer,
+          std::move(structure),
+          std::move(rows),
+          calibration,
+          noWholeCodesYet(quantizer)};
 }
 
 void IndexedVectors::save(const Sections& sections) const {
@@ -70,7 +87,23 @@ IndexedVectors IndexedVectors::extended(const RowStore& more, const Job& job) co
   if (more.count() == 0) return longer;
   longer.structure = structure->extended(longer.quantizer.encode(more, size(), job), job);
   if (!space().lossless()) longer.rows.append(more);
+  longer.wholeCodes = noWholeCodesYet(quantizer);
   return longer;
+}
+
+std::optional<IndexedVectors> IndexedVectors::without(const Bitmap& removed, const Job& job) const {
+  IndexedVectors fewer = *this;
+  if (removed.end() == 0) return fewer;
+  fewer.structure = structure->without(removed, job);
+  if (!fewer.structure) return std::nullopt;
+  fewer.quantizer.forget(removed, size());
+  fewer.wholeCodes = noWholeCodesYet(quantizer);
+  return fewer;
+}
+
+const IndexedVectors* IndexedVectors::unprojected(const Job& job) const {
+  if (!wholeCodes || size() * space().dimensions > kMostBytesUnprojected) return nullptr;
+  return &wholeCodes->get([&] { return flat(rows, job); });
 }
 
 }  // namespace nbnn

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "codec/quantizer.h"
+#include "core/lazy.h"
 #include "index/structure.h"
 #include "store/row_store.h"
 
@@ -27,6 +28,8 @@ struct IndexedVectors {
   StructurePtr structure;
   RowStore rows;  // empty if the records are lossless
   Calibration calibration;
+  // See unprojected(). Whatever changes the slots starts a new one.
+  std::shared_ptr<const Lazy<IndexedVectors>> wholeCodes;
 
   // `quantizer` has been fitted to the rows, and has encoded nothing yet.
   static IndexedVectors build(RowStore rows, Quantizer quantizer, const Plan& plan, const Job& job);
@@ -38,7 +41,14 @@ struct IndexedVectors {
   size_t bytes() const { return rows.bytes() + structure->bytes() + quantizer.bytes(); }
 
   Matrix read(std::span<const uint32_t> slots, const Job& job) const;
+  // A projection serves exact searches badly, and so queries that lie mostly outside it. They scan
+  // this flat copy with whole codes, which is made when the first one comes. None if it is too
+  // large.
+  const IndexedVectors* unprojected(const Job& job) const;
+
   IndexedVectors extended(const RowStore& more, const Job& job) const;
+  // The rows are left to the caller. None where the structure has to be built anew.
+  std::optional<IndexedVectors> without(const Bitmap& removed, const Job& job) const;
   void save(const Sections& sections) const;
 };
 

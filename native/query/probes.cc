@@ -27,6 +27,17 @@ Matrix distinctRows(const Matrix& rows) {
   return rows.gather(kept, {});
 }
 
+// The others are scanned with whole codes, which needs no measuring.
+Matrix withinProjection(const Quantizer& quantizer, const Matrix& queries) {
+  if (!quantizer.isProjected()) return queries;
+  std::vector<uint8_t> record(quantizer.codeSpace().recordBytes());
+  std::vector<uint32_t> kept = countFrom(0, queries.count());
+  std::erase_if(kept, [&](uint32_t i) {
+    return quantizer.losesMostOf(quantizer.encodeQuery(queries[i], record.data()));
+  });
+  return queries.gather(kept, {});
+}
+
 // Makes queries that the index does not hold, out of a sample of those that it does.
 class Synthesizer {
  public:
@@ -168,6 +179,8 @@ Probe heldOut(const IndexedVectors& vectors, size_t count, Random& random, const
     }
   }
   probe.queries = distinctRows(vectors.read(slots, job));
+  const Matrix usual = withinProjection(vectors.quantizer, probe.queries);
+  if (usual.count() > 0) probe.queries = usual;
   return probe;
 }
 
@@ -191,6 +204,7 @@ std::vector<Probe> hardProbes(const IndexedVectors& vectors, const Probe& ordina
   for (uint32_t& slot : slots) recent.hidden.add(slot += firstNew);
   recent.queries = distinctRows(vectors.read(slots, job));
 
+  for (Probe& probe : probes) probe.queries = withinProjection(vectors.quantizer, probe.queries);
   std::erase_if(probes, [](const Probe& probe) { return probe.queries.count() == 0; });
   return probes;
 }

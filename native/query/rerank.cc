@@ -4,12 +4,37 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kAhead = 4;
-constexpr double kLeastGaps = 6;
-constexpr double kGapDeviations = 1.5;
-// An approximate search may lose what is all but a tie.
-constexpr double kNearTie = 1.04;
+constexpr double kLeastPoints = 8;
+constexpr double kLeastDeviations = 1.2;
+// An approximate search may leave out the candidates that lie so many e-folds past its shortlist.
+constexpr double kFoldsForgiven = 0.4;
 
 }  // namespace
+
+void LineFit::add(double x, double y) {
+  const double dx = x - meanX_, dy = y - meanY_;
+  meanX_ += dx / ++count_;
+  meanY_ += dy / count_;
+  xx_ += dx * (x - meanX_);
+  xy_ += dx * (y - meanY_);
+  yy_ += dy * (y - meanY_);
+}
+
+double LineFit::lastXReaching(double y, size_t winners, double foldWidth,
+                              double leastScatter) const {
+  if (count_ < kLeastPoints || !(xx_ > 0)) return INFINITY;
+  const double deviation =
+      std::max(leastScatter, std::sqrt(std::max(0.0, yy_ - xy_ * xy_ / xx_) / (count_ - 2)));
+  const double slope = std::min(1.0, xy_ / xx_) - deviation / std::sqrt(xx_);
+  // So many points lie just past the last one. Far enough in the normal tail, they bring about one
+  // winner in fifty.
+  const double rivals = count_ * std::min(1.0, deviation / (2 * slope * foldWidth));
+  const double odds = rivals / (0.12 * static_cast<double>(std::max<size_t>(winners, 4)));
+  const double deviations =
+      std::sqrt(std::max(kLeastDeviations * kLeastDeviations, 2 * std::log(odds)));
+  const double x = meanX_ + (y - meanY_ + deviations * deviation) / slope;
+  return slope > 0 && x >= 0 ? x : INFINITY;
+}
 
 Reranker::Reranker(const IndexedVectors& vectors, size_t k, bool exact)
     : vectors_(vectors),
@@ -25,19 +50,18 @@ void Reranker::start(const uint8_t* query, const Encoding& encoding, double radi
   encoding_ = encoding;
   radius_ = radius;
   best_.clear();
-  gaps_ = gapSum_ = gapSquares_ = 0;
+  trueByEstimate_ = {};
 }
 
 Rank Reranker::limit() const {
   const Quantizer& quantizer = vectors_.quantizer;
   const double bound = quantizer.largestEstimate(encoding_, radius_, confidence_);
-  if (gaps_ < kLeastGaps) return rankOf(vectors_.space().lossless(), bound);
+  if (exact_ || !quantizer.isProjected()) return rankOf(vectors_.space().lossless(), bound);
   // The bound of a projection is loose, and the candidates so far show what this query can expect.
-  const double mean = gapSum_ / gaps_;
-  const double deviation = std::sqrt(std::max(0.0, gapSquares_ / gaps_ - mean * mean));
-  const double expected =
-      quantizer.inCodeUnits(encoding_, radius_) - mean + kGapDeviations * deviation;
-  return rankOf(false, std::min(bound, std::max(0.0, expected)));
+  const double radius = quantizer.inCodeUnits(encoding_, radius_);
+  return rankOf(false, std::min(bound, trueByEstimate_.lastXReaching(
+                                           radius, best_.size(), foldWidth_,
+                                           quantizer.leastScatter(encoding_, radius))));
 }
 
 double Reranker::measure(uint32_t slot) {
@@ -67,10 +91,14 @@ void Reranker::measure(std::span<const uint32_t> slots, const Selector& selector
 
 bool Reranker::rerank(Shortlist& list) {
   const Quantizer& quantizer = vectors_.quantizer;
-  const bool learnsGaps = quantizer.isProjected() && !exact_;
+  const bool learns = quantizer.isProjected() && !exact_;
   const std::span<const Key> keys = list.keys();
   for (const Key key : keys.first(std::min(kAhead, keys.size())))
     vectors_.rows.prefetch(slotIn(key));
+  const auto estimateAt = [&](size_t i) { return estimateOf(false, rankIn(keys[i])); };
+  foldWidth_ = keys.size() < 8
+                   ? INFINITY
+                   : (estimateAt(keys.size() - 1) - estimateAt(keys.size() / 4 - 1)) / std::log(4);
   Rank bound = limit();
   for (size_t i = 0; i < keys.size() && rankIn(keys[i]) <= bound; ++i) {
     if (i + kAhead < keys.size() && rankIn(keys[i + kAhead]) <= bound) {
@@ -78,18 +106,13 @@ bool Reranker::rerank(Shortlist& list) {
     }
     if (std::ranges::binary_search(quantizer.outliers(), slotIn(keys[i]))) continue;
     const double before = radius_, distance = measure(slotIn(keys[i]));
-    if (learnsGaps) {
-      const double gap =
-          quantizer.inCodeUnits(encoding_, distance) - estimateOf(false, rankIn(keys[i]));
-      gaps_ += std::isfinite(gap) ? 1 : 0;
-      gapSum_ += gap;
-      gapSquares_ += gap * gap;
-    }
-    if (learnsGaps || radius_ < before) bound = limit();
+    if (learns) trueByEstimate_.add(estimateAt(i), quantizer.inCodeUnits(encoding_, distance));
+    if (radius_ < before || (learns && radius_ != INFINITY && (i < 32 || i % 16 == 0)))
+      bound = limit();
   }
   if (keys.size() < list.capacity() || rankIn(keys.back()) > bound) return true;
-  return !exact_ && best_.size() == k_ && quantizer.codeSpace().metric == Metric::kL2 &&
-         estimateOf(false, bound) < kNearTie * estimateOf(false, rankIn(keys[k_ - 1]));
+  return !exact_ && best_.size() == k_ &&
+         estimateOf(false, bound) < estimateAt(keys.size() - 1) + kFoldsForgiven * foldWidth_;
 }
 
 std::span<const Neighbour> Reranker::finish() {

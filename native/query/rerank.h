@@ -8,6 +8,19 @@ namespace nbnn {
 
 using Neighbour = std::pair<double, uint32_t>;
 
+// A least-squares line through points that come one by one.
+class LineFit {
+ public:
+  void add(double x, double y);
+
+  // The x beyond which few points have a y up to `y`, beside the `winners` that do so far. Points
+  // get e times as many with each `foldWidth` of x. It is infinite while that is not known.
+  double lastXReaching(double y, size_t winners, double foldWidth, double leastScatter) const;
+
+ private:
+  double count_ = 0, meanX_ = 0, meanY_ = 0, xx_ = 0, xy_ = 0, yy_ = 0;
+};
+
 // The results of one query.
 class Reranker {
  public:
@@ -41,8 +54,9 @@ class Reranker {
   double radius_ = INFINITY;     // the given one, and then that of k results
   std::vector<Neighbour> best_;  // a heap, once it is full
   size_t measured_ = 0;
-  // Of what a projection left out of the distances measured so far.
-  double gaps_ = 0, gapSum_ = 0, gapSquares_ = 0;
+  // The distance over which the number of candidates grows e times.
+  double foldWidth_ = 0;
+  LineFit trueByEstimate_;
 };
 
 }  // namespace nbnn

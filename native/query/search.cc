@@ -11,6 +11,8 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kRetriedTogether = 48;
+// The loose bound of a projection would bring in far more than lie within a radius.
+constexpr size_t kLongestProjectedList = 2048;
 
 // A query whose results wait for a second search, its own or that of an earlier query.
 struct Held {
@@ -34,6 +36,8 @@ class SegmentSearch {
         reranker_(vectors, k_, plan.exact) {}
 
   Neighbours run() {
+    if (plan_.exact && plan_.path == SearchPlan::Path::kScan && unprojected() != nullptr)
+      return scanUnprojected(queries_, radii_);
     result_.counts.resize(queries_.count());
     if (radii_[0] == INFINITY) {
       result_.slots.reserve(k_ * queries_.count());
@@ -46,7 +50,7 @@ class SegmentSearch {
     } else {
       runLossy();
     }
-    result_.work.reranked = reranker_.measured();
+    result_.work.reranked += reranker_.measured();
     return std::move(result_);
   }
 
@@ -54,11 +58,20 @@ class SegmentSearch {
   size_t capacity() const {
     const size_t wanted = std::min(plan_.effort.wanted, vectors_.size());
     if (scan_.lossless) return wanted;
+    if (vectors_.quantizer.isProjected() && plan_.effort.bounded && wanted > kLongestProjectedList)
+      return kLongestProjectedList;
     // The spare places make a second search rare. Beside a scan they cost little.
-    const size_t spare = plan_.exact ? std::clamp<size_t>(vectors_.size() / 1024, 14, 100) + k_ / 2
-                         : vectors_.quantizer.isProjected() ? 12 + k_ / 4
+    const size_t spare = plan_.path == SearchPlan::Path::kScan
+                             ? std::clamp<size_t>(vectors_.size() / 1024, 14, 100) + k_ / 2
+                         : vectors_.quantizer.isProjected() ? 10 + k_ / 4
                                                             : 4;
     return roundUp(wanted + k_ / 4 + spare, Shortlist::kKeysPerLine);
+  }
+
+  Effort firstEffort() const {
+    Effort effort = plan_.effort;
+    effort.wanted = std::min(effort.wanted, capacity());
+    return effort;
   }
 
   Scan selectingScan() const {
@@ -80,10 +93,16 @@ class SegmentSearch {
   }
 
   template <typename LimitOf>
-  void collect(std::span<Collector* const> collectors, Effort effort, LimitOf limitOf) {
+  void collect(std::span<Collector* const> collectors, const Effort& effort, LimitOf limitOf) {
+    if (collectors.empty()) return;
     if (plan_.path == SearchPlan::Path::kScan) return scanAll(collectors);
-    effort.wanted = std::min(effort.wanted, collectors[0]->list.capacity());
-    result_.work.examined += vectors_.structure->search(selectingScan(), collectors, effort, job_);
+    // A second search does not try the structure again where the first gave up on it.
+    std::vector<Collector*> hopeful;
+    const bool areAllHopeful = std::ranges::none_of(collectors, &Collector::abandoned);
+    if (!areAllHopeful)
+      std::ranges::remove_copy_if(collectors, std::back_inserter(hopeful), &Collector::abandoned);
+    result_.work.examined += vectors_.structure->search(
+        selectingScan(), areAllHopeful ? collectors : hopeful, effort, job_);
     std::vector<Collector*> abandoned;
     for (size_t i = 0; i < collectors.size(); ++i) {
       if (!collectors[i]->abandoned) continue;
@@ -107,7 +126,7 @@ class SegmentSearch {
     for (size_t i = 0; i < queries_.count(); ++i) {
       collectors.start(i, scanKernels().prepare(scan_, queries_[i]), limitOf(i));
     }
-    collect(collectors.all(), plan_.effort, limitOf);
+    collect(collectors.all(), firstEffort(), limitOf);
     for (size_t i = 0; i < queries_.count(); ++i) {
       const std::span<const Key> keys = collectors[i].list.keys();
       result_.counts[i] = std::min(k_, keys.size());
@@ -128,21 +147,32 @@ class SegmentSearch {
       return reranker_.limit();
     };
     Collectors collectors(count, capacity());
+    std::vector<Collector*> searched;
+    std::vector<uint32_t> strangers;
     for (size_t i = 0; i < count; ++i) {
       encodings_[i] = quantizer.encodeQuery(queries_[i], records.writable(i));
       Query query = scanKernels().prepare(scan_, records[i]);
       if (scan_.normWeight == 0) query.norm = quantizer.innerProductShift(encodings_[i]);
-      collectors.start(i, query, limitOf(i));
+      Collector& collector = collectors.start(i, query, limitOf(i));
+      if (quantizer.losesMostOf(encodings_[i]) && unprojected() != nullptr) {
+        strangers.push_back(i);
+      } else {
+        searched.push_back(&collector);
+      }
     }
-    collect(collectors.all(), plan_.effort, limitOf);
+    collect(searched, firstEffort(),
+            [&](size_t i) { return limitOf(searched[i] - &collectors[0]); });
+    const std::vector<std::vector<Neighbour>> ofStrangers = searchUnprojected(strangers);
 
     std::vector<Held> held;
-    size_t doubts = 0;
+    size_t doubts = 0, stranger = 0;
     for (size_t i = 0; i < count; ++i) {
       job_.throwIfCancelled();
       if (i + 1 < count) prefetchRows(collectors[i + 1].list);
-      const bool isSure = rerank(i, collectors[i].list);
-      const std::span<const Neighbour> best = reranker_.finish();
+      const bool isStranger = stranger < strangers.size() && strangers[stranger] == i;
+      const bool isSure = isStranger || rerank(i, collectors[i].list);
+      const std::span<const Neighbour> best =
+          isStranger ? ofStrangers[stranger++] : reranker_.finish();
       if (isSure && held.empty()) {
         emit(i, best);
         continue;
@@ -160,6 +190,32 @@ class SegmentSearch {
     }
   }
 
+  const IndexedVectors* unprojected() const {
+    return plan_.scansSelection ? nullptr : vectors_.unprojected(job_);
+  }
+
+  Neighbours scanUnprojected(const Matrix& queries, std::span<const double> radii) const {
+    const IndexedVectors& flat = *unprojected();
+    Neighbours found =
+        searchVectors(flat, scope_, planEffort(flat, k_, {}), queries, k_, radii, job_);
+    found.work.scans = queries.count();
+    return found;
+  }
+
+  std::vector<std::vector<Neighbour>> searchUnprojected(std::span<const uint32_t> chosen) {
+    if (chosen.empty()) return {};
+    std::vector<double> radii;
+    for (const uint32_t query : chosen) radii.push_back(radii_[query]);
+    const Neighbours found = scanUnprojected(queries_.gather(chosen, job_), radii);
+    result_.work += found.work;
+    std::vector<std::vector<Neighbour>> lists(chosen.size());
+    for (size_t i = 0, next = 0; i < lists.size(); ++i) {
+      for (; lists[i].size() < found.counts[i]; ++next)
+        lists[i].emplace_back(found.distances[next], found.slots[next]);
+    }
+    return lists;
+  }
+
   bool rerank(size_t query, Shortlist& list) {
     reranker_.start(queries_[query], encodings_[query], radii_[query]);
     const std::span<const uint32_t> outliers = vectors_.quantizer.outliers();
@@ -175,8 +231,10 @@ class SegmentSearch {
     }
     const auto limitOf = [&](size_t i) { return doubts[i]->retryLimit.value_or(kNoLimit); };
     Collectors again(doubts.size(), kMaxSlots);
-    for (size_t i = 0; i < doubts.size(); ++i)
-      again.start(i, first[doubts[i]->index].query, limitOf(i));
+    for (size_t i = 0; i < doubts.size(); ++i) {
+      const Collector& before = first[doubts[i]->index];
+      again.start(i, before.query, limitOf(i)).abandoned = before.abandoned;
+    }
     Effort effort = plan_.effort;
     effort.wanted = kMaxSlots;
     effort.bounded = true;

@@ -17,16 +17,18 @@ size_t budgetFor(const IndexedVectors& vectors, double scanned) {
 
 double affordableCost(const IndexedVectors& vectors, double scanned) {
   // Scanning so many bytes takes a few tens of microseconds, which are not worth saving.
-  constexpr double kCheapBytes = 1 << 20;
+  constexpr double kCheapBytes = 3 << 19;
   return std::max(0.8 * scanned,
                   kCheapBytes / static_cast<double>(vectors.quantizer.codeSpace().dimensions + 16));
 }
 
 SearchPlan planEffort(const IndexedVectors& vectors, size_t k, const Calibration::Point& point) {
   SearchPlan plan;
-  plan.exact = point.reach < 0;
-  plan.path = plan.exact ? SearchPlan::Path::kScan : SearchPlan::Path::kStructure;
-  plan.effort = {0, point.reach, plan.exact ? k : std::max(k, kLeastForRadius), point.margin,
+  const bool scans = point.reach < 0;
+  // Beside a scan exactness costs next to nothing, but for the loose bound of a projection.
+  plan.exact = scans && !vectors.quantizer.isProjected();
+  plan.path = scans ? SearchPlan::Path::kScan : SearchPlan::Path::kStructure;
+  plan.effort = {0, point.reach, scans ? k : std::max(k, kLeastForRadius), point.margin,
                  budgetFor(vectors, static_cast<double>(vectors.size()))};
   return plan;
 }
@@ -52,6 +54,7 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
   }
   if (vectors.plan.type == 0) point = {};
   SearchPlan plan = planEffort(vectors, request.k, point);
+  plan.exact = plan.exact || request.checks >= vectors.size();
   plan.effort.bounded = hasRadius;
   plan.effort.visibleShare = admittedShare * liveShare;
 
@@ -71,7 +74,7 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
   // The cost of a search grows a little more slowly than the number of vectors that it must pass.
   if (scope.selection && point.cost / std::pow(admittedShare, 0.75) > scanned) {
     plan.path = SearchPlan::Path::kScan;
-    plan.exact = true;
+    plan.exact = !vectors.quantizer.isProjected();
   }
   plan.effort.budget = budgetFor(vectors, scanned);
   if (request.checks > 0) {

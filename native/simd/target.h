@@ -30,6 +30,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <type_traits>
 
 #define NBNN_PRAGMA(text) _Pragma(#text)
 #define NBNN_STRING(text) #text
@@ -98,15 +99,12 @@ NBNN_INLINE Vector splat(Scalar value) {
 template <typename Vector, typename Element>
 NBNN_INLINE Vector loadWidened(const Element* source) {
   constexpr size_t kCount = sizeof(Vector) / sizeof(Vector{}[0]);
-  const auto narrow = load<typename VectorOf<Element, kCount>::Type>(source);
-  if constexpr (sizeof(Element) == 1) {
-    // GCC widens bytes in vector registers only when it is done lane by lane.
-    typename VectorOf<int32_t, kCount>::Type whole;
-    for (size_t lane = 0; lane < kCount; ++lane) whole[lane] = source[lane];
-    return __builtin_convertvector(whole, Vector);
-  } else {
-    return __builtin_convertvector(narrow, Vector);
-  }
+  // GCC widens in one instruction only when it is done lane by lane.
+  using Wide =
+      std::conditional_t<std::is_floating_point_v<Element>, decltype(+Vector{}[0]), int32_t>;
+  typename VectorOf<Wide, kCount>::Type whole;
+  for (size_t lane = 0; lane < kCount; ++lane) whole[lane] = source[lane];
+  return __builtin_convertvector(whole, Vector);
 }
 
 // Stores the low byte of each lane.

@@ -30,9 +30,11 @@ class Graph : public Structure {
            nodes_.twins.bytes() + entryBlocks_.bytes();
   }
 
-  // Each record is a cache miss, and takes a place in the heap.
+  // In nanoseconds: each record is a cache miss and a place in the heap, while a scan streams.
   double examineCost() const override {
-    return 2.5 + 700.0 / static_cast<double>(space_.dimensions + 16);
+    constexpr size_t kCachedBytes = 24 << 20;
+    const size_t bytes = space_.dimensions + 12;
+    return (19 + 0.03 * bytes) / (bytes * (size() * bytes <= kCachedBytes ? 0.014 : 0.03));
   }
   double readCost() const override { return 6; }
 

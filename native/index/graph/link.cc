@@ -131,20 +131,35 @@ void Linker::adoptOrphans() {
   const auto canSpare = [&](uint32_t link) {
     return link >= incoming.size() || incoming[link] > 2 * kLeastIncoming;
   };
-  for (uint32_t orphan = 0; orphan < nodes_.count(); ++orphan) {
-    if (incoming[orphan] >= kLeastIncoming) continue;
-    for (const uint32_t neighbour : linksOf(orphan)) {
-      const std::span<uint32_t> links = row(neighbour);
-      if (std::ranges::find(links, orphan) != links.end()) continue;
-      // The first unused link, or else one of the longer half.
-      const size_t used = linksOf(neighbour).size();
-      size_t place = std::min(used, links.size() - 1);
-      while (place > links.size() / 2 && !canSpare(links[place])) --place;
-      if (!canSpare(links[place])) continue;
-      if (place < used) --incoming[links[place]];
-      links[place] = orphan;
-      if (++incoming[orphan] == kLeastIncoming) break;
+  const auto linksTo = [&](uint32_t source, uint32_t target) {
+    return std::ranges::count(row(source), target) > 0;
+  };
+  // By the first unused link, or else by one of the longer half.
+  const auto adopt = [&](uint32_t orphan, uint32_t neighbour, bool mayReplace) {
+    const std::span<uint32_t> links = row(neighbour);
+    const size_t used = linksOf(neighbour).size();
+    size_t place = std::min(used, links.size() - 1);
+    while (place > links.size() / 2 && !canSpare(links[place])) --place;
+    if (neighbour == orphan || linksTo(neighbour, orphan) || !canSpare(links[place]) ||
+        (place < used && !mayReplace))
+      return false;
+    if (place < used) --incoming[links[place]];
+    links[place] = orphan;
+    ++incoming[orphan];
+    return true;
+  };
+  for (uint32_t node = 0; node < nodes_.count(); ++node) {
+    for (const uint32_t neighbour : linksOf(node)) {
+      if (incoming[node] < kLeastIncoming) adopt(node, neighbour, true);
     }
+    // Near-copies all link to the same few, which have no room left. A walk that has come to a
+    // node's nearest link must get to the node in two steps.
+    if (linksOf(node).empty() || linksTo(row(node)[0], node)) continue;
+    const std::span<uint32_t> others = linksOf(row(node)[0]);
+    if (std::ranges::any_of(others, [&](uint32_t other) { return linksTo(other, node); })) continue;
+    static_cast<void>(
+        std::ranges::any_of(others, [&](uint32_t other) { return adopt(node, other, false); }) ||
+        std::ranges::any_of(others, [&](uint32_t other) { return adopt(node, other, true); }));
   }
 }
 

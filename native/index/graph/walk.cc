@@ -194,7 +194,7 @@ size_t Walker::walk(const Query& query, Shortlist& found) {
   scratch_.passedOver.clear();
   slack_ = 0;
   gaveUp_ = false;
-  nextForecast_ = effort_.budget / 3;
+  nextForecast_ = effort_.budget / 4;
 
   Fetch entries;
   enter(query, entries);
