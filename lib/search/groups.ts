@@ -18,7 +18,7 @@ import { castVotes, type NeighbourTable } from './votes';
 const GROUP_OPTION_NAMES = ['by', ...OPTION_NAMES];
 const NO_GROUP = 0;
 const LEAST_WIDTH = 10;
-const PATIENCE = 3;
+const PATIENCE = 6;
 const SPARE_CANDIDATES = 10;
 
 /** The groups among the neighbours that have not been measured, the likeliest first. */

@@ -12,7 +12,10 @@ import { clustered, range, type Row } from './support/vectors';
 const by = 'doc';
 
 /** Brute force over what `get` and `getMetadata` give. */
-function modelOf(index: VectorIndex<any>, passes = (_id: any, _metadata: any) => true) {
+function modelOf(
+  index: VectorIndex<any>,
+  passes: (id: any, metadata: any) => boolean = () => true,
+) {
   const groups = new Map<string, { group: unknown; members: { id: any; row: any }[] }>();
   for (const id of index.ids()) {
     const metadata = index.getMetadata(id);
