@@ -67,8 +67,8 @@ const DEFAULTS: LocalSettings = {
   k: CANDIDATES.k[0],
 };
 
-/** A defect may be small, and anywhere. */
-const ONE_CLASS: Settings = { step: 6, queryStep: 6, binSizes: [6, 12] };
+/** A defect may be small, and anywhere. The largest bin stays, since decoding goes by it. */
+const ONE_CLASS: Settings = { queryStep: 8, binSizes: [6, 12, 24] };
 
 /** Fills in what the caller left open. */
 export function withDefaults(
