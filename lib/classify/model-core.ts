@@ -68,6 +68,7 @@ export class ModelCore {
 
   async #settle(run: Run): Promise<void> {
     const { classifier, labels, images, calibration } = this.parts;
+    run.progress('applying the changes', 0, 1);
     await classifier.settle?.(run);
     if (calibration) {
       // A shard can only lose a class, which leaves its calibration on the low side.

@@ -176,6 +176,19 @@ describe('a model', () => {
     expect(model.labels).to.eql(['columns', 'checks']);
   });
 
+  it('loses no change when the first use after it is cancelled', async () => {
+    await model.add(textures(2, 0, ['rings']));
+    const controller = new AbortController();
+    const onProgress = ({ phase }: { phase: string }) =>
+      phase.includes('held-out') && controller.abort();
+    await refused(
+      model.predict([texture('rings', 9)], { signal: controller.signal, onProgress }),
+      'ABORTED',
+    );
+    const [{ label, confidence }] = await model.predict([texture('rings', 9)]);
+    expect([label, confidence! > 0.5]).to.eql(['rings', true]);
+  });
+
   it('has views with other query-time settings', async () => {
     const images = [texture('rows', 9)];
     using trained = await train(textures(2), {

@@ -51,6 +51,12 @@ export function queryShare(settings: NbnnSettings, run: Run): number {
   return (settings.step / settings.queryStep) ** 2 / viewsOf(settings);
 }
 
+/** Settings whose queries lie on the training grid, where an image is at no distance from itself. */
+export function onTrainingGrid<Given extends NbnnSettings>(settings: Given): Given {
+  const { step, queryStep } = settings;
+  return { ...settings, queryStep: step * Math.max(1, Math.floor(queryStep / step)) };
+}
+
 /** A list in runs of `size`. */
 export function chunksOf<Item>(items: readonly Item[], size: number): Item[][] {
   return Array.from({ length: Math.ceil(items.length / size) }, (_, i) =>

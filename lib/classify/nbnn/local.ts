@@ -25,6 +25,7 @@ import {
   embedTraining,
   keepUsed,
   MOST_HELD_OUT,
+  onTrainingGrid,
   picturesPerBatch,
   queryShare,
 } from './images';
@@ -121,8 +122,7 @@ class LocalNbnn implements Classifier {
     run: Run,
   ): Promise<NearImage[] | undefined> {
     this.#requireWhole('search');
-    // On the training grid, a training image is at no distance from itself.
-    const inUse = { ...this.settings, ...settings, queryStep: this.settings.step };
+    const inUse = onTrainingGrid({ ...this.settings, ...settings });
     const query = await this.#embed(picture, inUse, run);
     return query && this.points.similar(query, k, inUse, run);
   }

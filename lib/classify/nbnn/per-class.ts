@@ -21,6 +21,7 @@ import {
   embedQueries,
   embedTraining,
   keepUsed,
+  onTrainingGrid,
   picturesPerBatch,
   queryShare,
 } from './images';
@@ -112,7 +113,7 @@ class PerClassNbnn implements Classifier {
     settings: Settings,
     run: Run,
   ): Promise<NearImage[] | undefined> {
-    const inUse = { ...this.settings, ...settings, queryStep: this.settings.step };
+    const inUse = onTrainingGrid({ ...this.settings, ...settings });
     const [query] = await embedQueries([picture], this.embedding, inUse, run);
     if (query.count === 0) return undefined;
     const found: NearImage[] = [];

@@ -1,3 +1,4 @@
+import { NbnnError } from '../../core/errors';
 import type { VectorIndex } from '../../search';
 import type { Run } from '../run';
 import type { NearImage, StoredModel } from '../types';
@@ -90,10 +91,12 @@ export class PointStore {
 
   /** The images nearest to the points, by the mean distance from a point to the image's nearest. */
   async similar(points: Points, k: number, settings: NbnnSettings, run: Run): Promise<NearImage[]> {
-    const found = await nearestSpans(this.index, this.owners, points, k, settings, run);
-    return found.map(({ span, distance }) => ({
-      image: this.owners.images.indexOf(span),
-      distance: distance / points.count / this.embedding.unit,
-    }));
+    const found = await nearestSpans(this.index, points, k, settings, run);
+    return found.map(({ span, distance }) => {
+      const image = this.owners.images.indexOf(span);
+      if (image < 0)
+        throw new NbnnError('DAMAGED_FILE', 'The model is damaged: a descriptor has no image');
+      return { image, distance: distance / points.count / this.embedding.unit };
+    });
   }
 }

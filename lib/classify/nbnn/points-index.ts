@@ -83,36 +83,14 @@ export function readPoints(index: VectorIndex, rows: readonly number[]): Points 
 /** The `k` spans with the least summed distance from each point to their nearest. */
 export async function nearestSpans(
   index: VectorIndex,
-  owners: Owners,
-  points: Points,
+  { descriptors }: Points,
   k: number,
   settings: NbnnSettings,
-  run: Run,
+  { signal }: Run,
 ): Promise<{ span: number; distance: number }[]> {
-  const { ids, distances, offsets } = await searchPoints(
-    index,
-    points.descriptors,
-    200,
-    settings,
-    run,
-  );
-  const gains = new Float64Array(owners.spans.length);
-  const lastPoint = new Int32Array(owners.spans.length).fill(-1);
-  let background = 0;
-  for (let point = 0; point < points.count; point++) {
-    // As in Local NBNN, the last neighbour stands in for every span that was not found.
-    const last = distances[offsets[point + 1] - 1];
-    background += last;
-    for (let at = offsets[point]; at < offsets[point + 1]; at++) {
-      const span = owners.spanOf(ids[at]);
-      if (lastPoint[span] !== point) gains[span] += last - distances[at];
-      lastPoint[span] = point;
-    }
-  }
-  return owners.images
-    .map((span) => ({ span, distance: Math.max(0, background - gains[span]) }))
-    .sort((a, b) => a.distance - b.distance)
-    .slice(0, k);
+  const options = { by: 'span', checks: checksFor(index, k, settings), signal };
+  const { groups, distances } = await index.searchGroups(descriptors, k, options);
+  return groups.map((span, i) => ({ span: span as number, distance: distances[i] }));
 }
 
 /** Gathers the points of many images for one `add`, which costs less than many, and is all or nothing. */
@@ -159,8 +137,17 @@ export function searchPoints(
   { signal }: Run,
   hidden: RowFilter = {},
 ): Promise<BatchResult<number>> {
-  const checks =
-    settings.checks ??
-    Math.max(LEAST_CHECKS, 32 * k, Math.ceil(DEFAULT_CHECKS[settings.index](index.size)));
-  return index.searchBatch(queries, k, { ...hidden, checks, signal });
+  return index.searchBatch(queries, k, {
+    ...hidden,
+    checks: checksFor(index, k, settings),
+    signal,
+  });
+}
+
+function checksFor(
+  { size }: VectorIndex,
+  k: number,
+  { index, checks }: Pick<NbnnSettings, 'index' | 'checks'>,
+): number {
+  return checks ?? Math.max(LEAST_CHECKS, 32 * k, Math.ceil(DEFAULT_CHECKS[index](size)));
 }
