@@ -53,6 +53,8 @@ class Structure {
   // What examining a record costs, and what read() does, where scanning one costs 1.
   virtual double examineCost() const { return 1; }
   virtual double readCost() const { return 12; }
+  // Examining so many records adds little to the fixed cost of a search.
+  virtual size_t cheapChecks() const { return 2200; }
 
   // Returns how many records it examined, over all the queries.
   virtual size_t search(const Scan& scan, std::span<Collector* const> collectors,

@@ -9,10 +9,10 @@ namespace {
 
 constexpr float kFirstReach = 0.2f, kFirstMargin = 0.1f;
 constexpr float kLeastReach = 1e-3f, kLeastMargin = 0.06f, kAmpleReach = 2, kMostSetting = 50;
-// A hard probe has few queries, and stands for many kinds.
-constexpr double kHardMisses = 0.7;
-constexpr float kDearMargin = 1.7f, kReachRaise = 1.3f, kLeastRaised = 0.03f;
-constexpr size_t kMostReachesTried = 4;
+// Of the misses that are allowed, for probes that say little about the next query of their kind.
+constexpr double kUncertainShare = 0.5;
+constexpr float kDearMargin = 1.25f, kFirstRaise = 1.1f, kLeastRaised = 0.03f;
+constexpr size_t kMostReachesTried = 5;
 constexpr float kStep = 1.5f, kPrecision = 1.06f;
 
 struct Score {
@@ -28,6 +28,8 @@ class Trial {
         k_(k),
         job_(job),
         truth_(probe_.search(vectors, k, {}, job)) {}
+
+  bool isTopical() const { return probe_.isTopical; }
 
   Score score(const Calibration::Point& effort) const {
     const std::pair key(effort.reach, effort.margin);
@@ -103,10 +105,9 @@ class Calibrator {
   std::optional<float> findReach(const Trial& trial, size_t k, float start) const {
     // On easy data the recall is met with hardly any reach, which leaves nothing for chance. So the
     // reach also grows for as long as that adds little to the fixed cost of a search.
-    const double cheap = std::min(1.0, 0.03 / goal_.misses) *
-                         std::cbrt(static_cast<double>(k) / 10) *
-                         std::min(2200 / std::pow(vectors_.structure->examineCost(), 0.75),
-                                  static_cast<double>(vectors_.size()) / 8);
+    const double cheap =
+        std::min(1.0, 0.03 / goal_.misses) * std::cbrt(static_cast<double>(k) / 10) *
+        static_cast<double>(std::min(vectors_.structure->cheapChecks(), vectors_.size() / 8));
     const std::optional<float> reach = leastSetting(0, start, kLeastReach, [&](float reach) {
       const Score score = trial.score({reach});
       return score.cost > mostCost() ||
@@ -115,15 +116,13 @@ class Calibrator {
     return reach && trial.score({*reach}).cost <= mostCost() ? reach : std::nullopt;
   }
 
-  // The least margin at which every hard probe meets the recall too, unless ordinary queries would
-  // cost more than `mostCost` at it.
-  std::optional<float> findMargin(float reach, const Trial& ordinary, const std::deque<Trial>& hard,
-                                  double mostCost) const {
+  // The least margin at which every hard probe meets the recall too.
+  std::optional<float> findMargin(float reach, const std::deque<Trial>& hard) const {
     // Under `ip` every query is far from its neighbours, and they differ more in what they need.
-    const double share =
-        kHardMisses / (vectors_.quantizer.codeSpace().metric == Metric::kL2 ? 1 : 2);
+    const bool isByProduct = vectors_.quantizer.codeSpace().metric != Metric::kL2;
     std::optional<float> margin = 0;
     for (const Trial& trial : hard) {
+      const double share = isByProduct || trial.isTopical() ? kUncertainShare : 1;
       const auto suffices = [&](float setting) {
         return trial.score({reach, setting}).recall >= 1 - share * goal_.misses;
       };
@@ -131,7 +130,7 @@ class Calibrator {
         margin = leastSetting(*margin, std::max(kFirstMargin, *margin * kPrecision * kPrecision),
                               kLeastMargin, suffices);
     }
-    return margin && ordinary.score({reach, *margin}).cost <= mostCost ? margin : std::nullopt;
+    return margin;
   }
 
   // Where the margin that hard probes need is dear for ordinary queries, more reach may do it for
@@ -143,14 +142,16 @@ class Calibrator {
       hard.emplace_back(vectors_, k == 10 ? probe : probe.thinned(probe.queries.count() / 4 + 1), k,
                         job_);
     Calibration::Point best{.cost = static_cast<float>(mostCost())};
-    for (size_t tries = 0; tries < kMostReachesTried;
-         ++tries, reach = std::max(reach * kReachRaise, kLeastRaised)) {
+    float margin = INFINITY, raise = kFirstRaise;
+    for (size_t tries = 0; tries < kMostReachesTried; ++tries) {
       const double plain = ordinary.score({reach}).cost;
-      if (plain * kReachRaise > best.cost && tries > 0) break;
-      if (const std::optional<float> margin = findMargin(reach, ordinary, hard, best.cost)) {
-        best = {reach, *margin, static_cast<float>(ordinary.score({reach, *margin}).cost)};
-      }
-      if (best.cost < kDearMargin * plain) break;
+      if (plain * kFirstRaise > best.cost && tries > 0) break;
+      const float before = std::exchange(margin, findMargin(reach, hard).value_or(INFINITY));
+      const double cost = margin == INFINITY ? INFINITY : ordinary.score({reach, margin}).cost;
+      if (cost <= best.cost) best = {reach, margin, static_cast<float>(cost)};
+      if (best.cost < kDearMargin * plain || (tries > 1 && margin >= before)) break;
+      reach = std::max(reach * raise, kLeastRaised);
+      raise *= kFirstRaise;
     }
     return best;
   }

@@ -125,7 +125,7 @@ std::vector<std::vector<uint32_t>> surroundings(const IndexedVectors& vectors,
 // A filter takes away a whole topic, and the queries are about that topic.
 Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t count, size_t each,
                   Random& random, const Job& job) {
-  Probe probe;
+  Probe probe{{}, {}, false, topics.count() < count / 2};
   std::vector<uint32_t> asked;
   for (const std::vector<uint32_t>& topic : surroundings(vectors, topics, each, job)) {
     for (const uint32_t slot : topic) probe.hidden.add(slot);
@@ -139,7 +139,8 @@ Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t co
 }  // namespace
 
 Probe Probe::thinned(size_t count) const {
-  return {queries.gather(Random(count).sample(count, queries.count()), {}), hidden, withoutHidden};
+  return {queries.gather(Random(count).sample(count, queries.count()), {}), hidden, withoutHidden,
+          isTopical};
 }
 
 Neighbours Probe::search(const IndexedVectors& vectors, size_t k, const Calibration::Point& effort,

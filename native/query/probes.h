@@ -12,6 +12,8 @@ struct Probe {
   Bitmap hidden;
   // The hidden vectors count as never added, and not as filtered out.
   bool withoutHidden = false;
+  // Its queries are about a few topics only, and another topic may fare worse.
+  bool isTopical = false;
 
   // With about `count` of the queries.
   Probe thinned(size_t count) const;

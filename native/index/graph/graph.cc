@@ -37,6 +37,7 @@ class Graph : public Structure {
     return (19 + 0.03 * bytes) / (bytes * (size() * bytes <= kCachedBytes ? 0.014 : 0.03));
   }
   double readCost() const override { return 6; }
+  size_t cheapChecks() const override { return 600; }
 
   size_t search(const Scan& scan, std::span<Collector* const> collectors, const Effort& effort,
                 const Job& job) const override {
