@@ -141,11 +141,14 @@ export class Engine {
 
   /** Calls that were made earlier still finish. */
   dispose(): void {
-    if (!this.#onIdle) this.#whenIdle(() => native().release(this.#index));
+    if (this.#onIdle) return;
+    this.#closing = new Promise((resolve) =>
+      this.#whenIdle(() => resolve(native().release(this.#index))),
+    );
   }
 
   close(): Promise<void> {
-    if (this.#onIdle) return this.#closing ?? Promise.resolve();
+    if (this.#onIdle) return this.#closing!;
     const idle = new Promise<void>((resolve) => this.#whenIdle(resolve));
     return (this.#closing = idle.then(() => this.job((job) => native().close(this.#index, job))));
   }

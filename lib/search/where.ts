@@ -36,6 +36,10 @@ class WhereWriter {
 
   where(where: unknown): void {
     if (!isPlainObject(where)) throw invalid(this.out.place(), 'a plain object', where);
+    // Other libraries name their operators by symbols. Passing over one would match too much.
+    const [symbol] = Object.getOwnPropertySymbols(where);
+    if (symbol && Object.prototype.propertyIsEnumerable.call(where, symbol))
+      throw invalid(`a key of ${this.out.place()}`, 'a string', symbol);
     this.#node(FORMS.and, () => {
       for (const [key, value] of Object.entries(where)) {
         this.out.within(key, () =>

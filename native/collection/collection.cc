@@ -16,6 +16,13 @@ State withRowsOffloaded(State state, const Offload& offload) {
   return state;
 }
 
+bool hasNewStructure(const State& after, const State& before) {
+  return std::ranges::any_of(after.segments, [&](const Segment& segment) {
+    return !segment.isFlat() &&
+           std::ranges::count(before.segments, segment.serial, &Segment::serial) == 0;
+  });
+}
+
 }  // namespace
 
 Collection::Collection(State state, size_t threads, std::unique_ptr<Folder> folder)
@@ -100,6 +107,8 @@ std::vector<Collection::Result> Collection::write(std::span<const Change> change
   if (applied == 0) return results;
   job.throwIfCancelled();
   if (folder_ && isLogged) folder_->log(record, applied);
+  // Whoever opens the folder after a crash would otherwise have to build again.
+  if (isDurable() && isLogged && hasNewStructure(next, *state_)) wantsCheckpoint_ = true;
   isLogged ? publish(std::move(next)) : commit(std::move(next), job);
   lastWrite_ = Clock::now();
   schedule();
@@ -111,13 +120,14 @@ void Collection::commit(State next, const Job& job) {
   if (folder_) {
     next = withRowsOffloaded(std::move(next), offloader(job));
     next.isTailOpen = false;
-    folder_->checkpoint(next, folder_->startLog(), job);
+    folder_->checkpoint(next, folder_->startLog(), Checkpoint::kOfUnloggedWrite, job);
+    wantsCheckpoint_ = hasMerged_ = false;
   }
   publish(std::move(next));
 }
 
 // Writes go on meanwhile, into a new log.
-void Collection::checkpoint(const Job& job) {
+void Collection::checkpoint(Checkpoint kind, const Job& job) {
   const Lock oneAtATime(checkpointing_);
   Lock lock(writing_);
   if (!isDurable()) return;
@@ -125,15 +135,20 @@ void Collection::checkpoint(const Job& job) {
   State sealed = *state_;
   sealed.isTailOpen = false;
   publish(sealed);
-  // Until it has succeeded.
-  wantsCheckpoint_ = true;
+  wantsCheckpoint_ = hasMerged_ = false;
   lock.unlock();
 
-  const State stored = withRowsOffloaded(sealed, offloader(job));
-  folder_->checkpoint(stored, firstLog, job);
+  State stored;
+  try {
+    stored = withRowsOffloaded(sealed, offloader(job));
+    folder_->checkpoint(stored, firstLog, kind, job);
+  } catch (...) {
+    lock.lock();
+    wantsCheckpoint_ = true;
+    throw;
+  }
 
   lock.lock();
-  wantsCheckpoint_ = false;
   State next = *state_;
   for (Segment& segment : next.segments) {
     const auto same = std::ranges::find(stored.segments, segment.serial, &Segment::serial);
@@ -159,6 +174,7 @@ void Collection::runMerge(Lock& lock, Lane& lane, const MergeOrder& order, const
     job.throwIfCancelled();
     State next = *state_;
     if (merged.replaceInputs(next)) publish(std::move(next));
+    hasMerged_ = true;
     // A build is worth keeping. A fold can be done again from the log.
     wantsCheckpoint_ =
         wantsCheckpoint_ || (isDurable() && order.first == 0 && order.kind != MergeKind::kFold);
@@ -211,7 +227,7 @@ void Collection::compact(const Job& job) {
                    {0, segments.size(), isBuilt ? MergeKind::kFold : MergeKind::kRebuild}, job);
         }
         lock.unlock();
-        checkpoint(job);
+        checkpoint(Checkpoint::kPurging, job);
       },
       job);
 }
@@ -248,17 +264,16 @@ void Collection::close(const Job& job) {
     lock.unlock();
     stopBackground();
     lock.lock();
-    bool isPurged = false;
     for (size_t i = state_->segments.size(); isDurable() && i-- > 0;) {
-      if (state_->segments[i].isClean()) continue;
-      runMerge(lock, major_, {i, i + 1, MergeKind::kPurge}, job);
-      isPurged = true;
+      if (!state_->segments[i].isClean())
+        runMerge(lock, major_, {i, i + 1, MergeKind::kPurge}, job);
     }
     if (const auto order = isDurable() ? nextMinorMerge(*state_, 1) : std::nullopt)
       runMerge(lock, minor_, *order, job);
-    const bool isChanged = isDurable() && (isPurged || wantsCheckpoint_ || !folder_->isLogEmpty());
+    const bool isChanged =
+        isDurable() && (hasMerged_ || wantsCheckpoint_ || !folder_->isLogEmpty());
     lock.unlock();
-    if (isChanged) checkpoint(job);
+    if (isChanged) checkpoint(Checkpoint::kPurging, job);
   } catch (...) {
     failure = std::current_exception();
   }

@@ -60,7 +60,7 @@ class Collection {
   Job jobOf(Lane& lane) const;
   void publish(State next);
   void commit(State next, const Job& job);
-  void checkpoint(const Job& job);
+  void checkpoint(Checkpoint kind, const Job& job);
   void runMerge(Lock& lock, Lane& lane, const MergeOrder& order, const Job& job);
   void inForeground(const std::function<void(Lock&)>& work, const Job& job);
   void stopBackground();
@@ -91,6 +91,7 @@ class Collection {
       upkeep_{&Collection::stepUpkeep};
   size_t foreground_ = 0;  // calls that want the segments to themselves
   bool isStopped_ = false, isCold_ = false, wantsCheckpoint_ = false;
+  bool hasMerged_ = false;  // since the last checkpoint, which may thus hold what was removed
   Workers workers_{3};
 };
 

@@ -34,18 +34,29 @@ uint64_t firstLogIn(const ContainerReader& manifest) {
   return ByteReader(bytesOf(manifest.header())).plain<uint64_t>();
 }
 
+// Whether the files are to blame, and not the system or the caller.
+bool isDamage(const Error& error) {
+  const std::string_view code = error.code();
+  return code == "FILE_NOT_FOUND" || code == "DAMAGED_FILE" || code == "WRONG_FORMAT" ||
+         code == "LIMIT_EXCEEDED" || code.starts_with("INVALID");
+}
+
 }  // namespace
 
 Folder::Folder(std::string path, bool isReadOnly, const std::optional<Config>& initial)
     : path_(std::move(path)) {
   const bool mayCreate = !isReadOnly && initial;
+  if (isRegularFile(path_)) {
+    throw Error(
+        "WRONG_FORMAT",
+        path_ + " is a file, and not the folder of an index. To open a saved index, use load");
+  }
   if (mayCreate) makeFolder(path_);
-  // Only a creation that was cut short leaves files of ours and no manifest.
   if (!fileExists(pathOf(kManifest))) {
+    // A creation that was cut short leaves no more than an empty first log.
     for (const std::string& name : listFolder(path_)) {
-      const bool holdsData =
-          numberIn(name, kData) > 0 ||
-          (numberIn(name, kLog) > 0 && File(pathOf(name), File::Mode::kRead).size() > 0);
+      const uint64_t log = numberIn(name, kLog);
+      const bool holdsData = numberIn(name, kData) > 0 || log > 1 || (log == 1 && hasRecords(1));
       if (holdsData && !fileExists(pathOf(kManifest)))
         throw damaged(path_, "its manifest is missing");
     }
@@ -70,31 +81,44 @@ Folder::Folder(std::string path, bool isReadOnly, const std::optional<Config>& i
 
 std::string Folder::pathOf(std::string_view name) const { return path_ + "/" + std::string(name); }
 
+std::string Folder::pathOfLog(uint64_t number) const { return pathOf(nameOf(number, kLog)); }
+
+bool Folder::hasRecords(uint64_t log) const {
+  return fileExists(pathOfLog(log)) &&
+         File(pathOfLog(log), File::Mode::kRead).size() > Log::kEmptyBytes;
+}
+
 void Folder::create(const Config& config) {
-  Log(pathOf(nameOf(1, kLog)), 1, File::Mode::kUpdate).cutRest();
+  // The folder may be as new as the index, whoever made it.
+  syncFolder(pathOf(".."));
+  Log::create(pathOfLog(1), 1);
   State state;
   state.config = config;
-  checkpoint(state, 1, {});
+  checkpoint(state, 1, Checkpoint::kRoutine, {});
 }
 
 State Folder::catchUp(const State* state, const Job& job) {
   // The writer may replace the manifest, and remove what it named, while a reader is at work.
   for (;; state = nullptr) {
-    const ContainerReader manifest(pathOf(kManifest), false);
+    job.throwIfCancelled();
+    uint64_t firstLog = 0;
     const auto isCurrent = [&] {
-      return !isReadOnly() || firstLogIn({pathOf(kManifest), false}) == firstLogIn(manifest);
+      return !isReadOnly() || firstLog == 0 || firstLogIn({pathOf(kManifest), false}) == firstLog;
     };
     try {
-      const bool isKnown = state != nullptr && std::exchange(firstLog_, 0) == firstLogIn(manifest);
+      const ContainerReader manifest(pathOf(kManifest), false);
+      firstLog = firstLogIn(manifest);
+      const bool isKnown =
+          firstLog_.exchange(0) == firstLog && state != nullptr && log_->hasLastRecord();
       State next = isKnown ? *state : load(ByteReader(bytesOf(manifest.header())));
       replay(next, job);
       if (!isCurrent()) continue;
-      firstLog_ = firstLogIn(manifest);
+      firstLog_ = firstLog;
+      if (!isReadOnly()) takeOver();
       return next;
     } catch (const Error& error) {
-      const std::string_view code = error.code();
-      if (code != "FILE_NOT_FOUND" && code != "DAMAGED_FILE" && code != "WRONG_FORMAT" &&
-          !code.starts_with("INVALID"))
+      // Only the manifest can be newer than this release.
+      if (!isDamage(error) && (firstLog == 0 || std::string_view(error.code()) != "NEWER_FORMAT"))
         throw;
       if (isCurrent()) throw damaged(path_, error.what());
     }
@@ -113,7 +137,7 @@ State Folder::load(ByteReader manifest) {
       if (number != 0 && !isReadOnly()) remember(pieces.back(), number, true);
     }
   }
-  log_ = std::make_unique<Log>(pathOf(nameOf(firstLog, kLog)), firstLog, File::Mode::kRead);
+  log_ = std::make_unique<Log>(pathOfLog(firstLog), firstLog);
   return State::load(sections);
 }
 
@@ -126,22 +150,31 @@ void Folder::replay(State& state, const Job& job) {
     }
     // An empty record says that the next log goes on.
     const uint64_t next = log_->number() + 1;
-    if (record->empty())
-      log_ = std::make_unique<Log>(pathOf(nameOf(next, kLog)), next, File::Mode::kRead);
+    if (record->empty()) log_ = std::make_unique<Log>(pathOfLog(next), next);
   }
-  if (isReadOnly()) return;
-  const std::string following = pathOf(nameOf(log_->number() + 1, kLog));
-  if (fileExists(following) && File(following, File::Mode::kRead).size() > 0) {
-    throw damaged(pathOf(nameOf(log_->number(), kLog)), "it ends too soon");
-  }
-  log_ = std::make_unique<Log>(pathOf(nameOf(log_->number(), kLog)), log_->number(),
-                               File::Mode::kUpdate);
-  while (log_->next()) {
-  }
-  log_->cutRest();
+}
+
+// Finishes what a writer that died left undone.
+void Folder::takeOver() {
+  if (hasRecords(log_->number() + 1)) throw damaged(pathOfLog(log_->number()), "it ends too soon");
+  syncFolder(path_);
+  // What was just read must not be lost from under the writes that follow it.
+  for (uint64_t number = firstLog_; number < log_->number(); ++number)
+    File(pathOfLog(number), File::Mode::kUpdate).sync();
+  log_->startAppending();
+  std::set<uint64_t> used;
+  for (const auto& [place, stored] : stored_) used.insert(stored.number);
+  removeAllBut(used, false);
+}
+
+void Folder::checkSound() const {
+  if (!isInDoubt_) return;
+  throw Error("IO_ERROR", "Cannot write to " + path_ +
+                              ": the disk failed during a checkpoint. Open the folder again");
 }
 
 void Folder::log(ByteSpan changes, size_t count) {
+  checkSound();
   log_->append(changes);
   loggedChanges_ += count;
   loggedBytes_ += changes.size();
@@ -151,10 +184,14 @@ bool Folder::isLogLong() const {
   return loggedBytes_ > kMostLoggedBytes || loggedChanges_ > kMostLoggedChanges;
 }
 
+bool Folder::isLogEmpty() const { return log_->number() == firstLog_ && log_->isEmpty(); }
+
 uint64_t Folder::startLog() {
+  checkSound();
+  // Checkpoints that fail must not leave a log each.
+  if (log_->isEmpty() && log_->number() != firstLog_) return log_->number();
   const uint64_t number = log_->number() + 1;
-  auto next = std::make_unique<Log>(pathOf(nameOf(number, kLog)), number, File::Mode::kUpdate);
-  next->cutRest();
+  std::unique_ptr<Log> next = Log::create(pathOfLog(number), number);
   syncFolder(path_);
   log_->append({});
   log_ = std::move(next);
@@ -162,7 +199,7 @@ uint64_t Folder::startLog() {
   return number;
 }
 
-void Folder::checkpoint(const State& state, uint64_t firstLog, const Job& job) {
+void Folder::checkpoint(const State& state, uint64_t firstLog, Checkpoint kind, const Job& job) {
   const Sections sections;
   state.save(sections);
   ByteVector manifest;
@@ -183,23 +220,33 @@ void Folder::checkpoint(const State& state, uint64_t firstLog, const Job& job) {
   }
   // The files that it names must be there after a power cut.
   syncFolder(path_);
-  saveContainer(pathOf(kManifest), {kFormatVersion, std::string(textOf(manifest)), {}}, job);
+  const Container container{kFormatVersion, std::string(textOf(manifest)), {}};
   try {
-    removeAllBut(used, firstLog);
+    replaceFile(
+        pathOf(kManifest), [&](File& file) { writeContainer(file, container, job); },
+        [&] { firstLog_ = firstLog; });
+  } catch (...) {
+    // Nobody knows which manifest a power cut would leave, and later records fit only one.
+    if (kind == Checkpoint::kOfUnloggedWrite && firstLog_ == firstLog) isInDoubt_ = true;
+    throw;
+  }
+  try {
+    removeAllBut(used, kind != Checkpoint::kPurging);
   } catch (const std::exception&) {
     // The checkpoint stands, and the next one removes these too.
   }
 }
 
-// Rows that a merge under way has offloaded stay, although no manifest names them yet.
-void Folder::removeAllBut(const std::set<uint64_t>& used, uint64_t firstLog) {
+// A file that is removed while it is mapped costs only a second write, by the next checkpoint.
+void Folder::removeAllBut(const std::set<uint64_t>& used, bool isMerging) {
   std::set<uint64_t> kept = used;
   uint64_t last = 0;
   {
     const std::lock_guard lock(mutex_);
     std::erase_if(stored_, [&](auto& entry) {
       const Stored& stored = entry.second;
-      return stored.memory.expired() || (stored.wasInManifest && !used.contains(stored.number));
+      const bool isOfMerge = isMerging && !stored.wasInManifest;
+      return stored.memory.expired() || !(used.contains(stored.number) || isOfMerge);
     });
     for (auto& [place, stored] : stored_) {
       stored.wasInManifest = used.contains(stored.number);
@@ -210,7 +257,7 @@ void Folder::removeAllBut(const std::set<uint64_t>& used, uint64_t firstLog) {
   }
   for (const std::string& name : listFolder(path_)) {
     const uint64_t data = numberIn(name, kData), log = numberIn(name, kLog);
-    if ((data > 0 && data <= last && !kept.contains(data)) || (log > 0 && log < firstLog))
+    if ((data > 0 && data <= last && !kept.contains(data)) || (log > 0 && log < firstLog_))
       tryRemoveFile(pathOf(name));
   }
 }
@@ -228,17 +275,21 @@ uint64_t Folder::write(const Sections::Pieces& pieces, const Job& job) {
   std::unique_lock lock(mutex_);
   const uint64_t number = *beingWritten_.insert(++lastNumber_).first;
   lock.unlock();
-  const std::string path = pathOf(nameOf(number, kData));
   try {
-    File file(path, File::Mode::kCreate);
-    encodeContainer({kFormatVersion, headerOf(number), {pieces}}, job,
-                    [&](size_t offset, ByteSpan bytes) { file.write(offset, bytes); });
+    File file(pathOf(nameOf(number, kData)), File::Mode::kCreate);
+    writeContainer(file, {kFormatVersion, headerOf(number), {pieces}}, job);
     file.sync();
   } catch (...) {
-    tryRemoveFile(path);
+    discard(number);
     throw;
   }
   return number;
+}
+
+void Folder::discard(uint64_t number) {
+  tryRemoveFile(pathOf(nameOf(number, kData)));
+  const std::lock_guard lock(mutex_);
+  beingWritten_.erase(number);
 }
 
 void Folder::remember(const Region& region, uint64_t number, bool isInManifest) {
@@ -258,9 +309,14 @@ Region Folder::offload(const Sections::Pieces& pieces, const Job& job) {
   size_t bytes = 0;
   for (const Region& piece : pieces) bytes += piece.size();
   const uint64_t number = write(pieces, job);
-  Region mapped = map(number, bytes);
-  remember(mapped, number, false);
-  return mapped;
+  try {
+    Region mapped = map(number, bytes);
+    remember(mapped, number, false);
+    return mapped;
+  } catch (...) {
+    discard(number);
+    throw;
+  }
 }
 
 Region Folder::warmed(const Region& mapped, const Job& job) {

@@ -9,6 +9,12 @@
 
 namespace nbnn {
 
+enum class Checkpoint : uint8_t {
+  kRoutine,          // spares the files that a merge under way has written
+  kPurging,          // leaves only the files that it names
+  kOfUnloggedWrite,  // as a routine one, but the earlier logs do not lead to its state
+};
+
 // One thread at a time may use the log, and one the manifest. Any may use offload and warmed.
 class Folder {
  public:
@@ -22,14 +28,15 @@ class Folder {
 
   // `changes` is a run of encoded changes.
   void log(ByteSpan changes, size_t count);
-  bool isLogEmpty() const { return loggedChanges_ == 0; }
+  // Whether the manifest alone holds every write.
+  bool isLogEmpty() const;
   bool isLogLong() const;
 
   // Later writes go to a new log, whose number this returns.
   uint64_t startLog();
 
   // Makes `state`, followed by the logs from `firstLog` on, what the folder holds.
-  void checkpoint(const State& state, uint64_t firstLog, const Job& job);
+  void checkpoint(const State& state, uint64_t firstLog, Checkpoint kind, const Job& job);
 
   Region offload(const Sections::Pieces& pieces, const Job& job);
 
@@ -44,19 +51,25 @@ class Folder {
   };
 
   std::string pathOf(std::string_view name) const;
+  std::string pathOfLog(uint64_t number) const;
+  bool hasRecords(uint64_t log) const;
   void create(const Config& config);
   State load(ByteReader manifest);
   void replay(State& state, const Job& job);
+  void takeOver();
+  void checkSound() const;
   Region map(uint64_t number, size_t bytes) const;
   uint64_t write(const Sections::Pieces& pieces, const Job& job);
+  void discard(uint64_t number);
   void remember(const Region& region, uint64_t number, bool isInManifest);
   uint64_t numberOf(const Region& region);
-  void removeAllBut(const std::set<uint64_t>& used, uint64_t firstLog);
+  void removeAllBut(const std::set<uint64_t>& used, bool isMerging);
 
   std::string path_;
   std::unique_ptr<File> lock_;
   std::unique_ptr<Log> log_;
-  uint64_t firstLog_ = 0;
+  std::atomic<uint64_t> firstLog_ = 0;  // that of the manifest
+  std::atomic<bool> isInDoubt_ = false;
   size_t loggedChanges_ = 0, loggedBytes_ = 0;
 
   std::mutex mutex_;

@@ -1,104 +1,126 @@
 #include "collection/log.h"
 
-#include "core/arithmetic.h"
+#include <thread>
 
 namespace nbnn {
 namespace {
 
-constexpr size_t kAlignment = 8;
 // Overwriting zeros syncs about twice as fast as lengthening a file, which also writes its size.
 constexpr size_t kLeastReserved = 64 << 10, kMostReserved = 2 << 20;
-
-struct Header {
-  uint32_t length;
-  uint32_t check;  // of the length and the place
-  uint64_t checksum;
-};
 
 }  // namespace
 
 Log::Log(std::string path, uint64_t number, File::Mode mode)
-    : path_(std::move(path)), number_(number), file_(path_, mode) {}
+    : path_(std::move(path)), number_(number), file_(std::make_unique<File>(path_, mode)) {}
 
-uint32_t Log::checkOf(size_t offset, uint32_t length) const {
-  const uint64_t words[] = {offset, length};
-  // Never 0, so that zeros are no record.
-  return static_cast<uint32_t>(
-             checksum({reinterpret_cast<const uint8_t*>(words), sizeof words}, number_)) |
-         1;
+Log::Log(std::string path, uint64_t number) : Log(std::move(path), number, File::Mode::kRead) {}
+
+std::unique_ptr<Log> Log::create(std::string path, uint64_t number) {
+  std::unique_ptr<Log> log(new Log(std::move(path), number, File::Mode::kUpdate));
+  log->noteSynced();
+  log->cutRest();
+  return log;
 }
 
-std::optional<ByteVector> Log::recordAt(size_t offset) const {
-  Header header{};
-  file_.read(offset, {reinterpret_cast<uint8_t*>(&header), sizeof header});
-  if (header.check != checkOf(offset, header.length) ||
-      offset + sizeof header + header.length > file_.size())
-    return {};
-  ByteVector record(header.length);
-  file_.read(offset + sizeof header, record);
-  if (checksum(record, header.check) != header.checksum) return {};
+uint64_t Log::checksumAt(size_t offset, ByteSpan bytes) const {
+  return checksum(bytes, std::rotl(number_, 32) ^ offset);
+}
+
+Log::Frame Log::frameAt(size_t offset) const {
+  Frame frame{};
+  file_->read(offset, {reinterpret_cast<uint8_t*>(&frame), sizeof frame});
+  return frame;
+}
+
+std::optional<ByteVector> Log::readRecord() {
+  const Frame frame = frameAt(end_);
+  const size_t start = end_ + sizeof frame, size = file_->size();
+  if (start > size || frame.length > size - start) return {};
+  ByteVector record(frame.length);
+  file_->read(start, record);
+  if (checksumAt(end_, record) != frame.checksum) return {};
+  end_ = start + record.size();
+  lastRead_ = frame;
   return record;
 }
 
-bool Log::hasRecordAfter(size_t offset) const {
-  ByteVector chunk(1 << 16);
-  for (size_t start = offset + kAlignment, count = 0; (count = file_.read(start, chunk)) > 0;
-       start += count) {
-    ByteReader words(ByteSpan(chunk).first(count / kAlignment * kAlignment));
-    for (size_t place = start; !words.atEnd(); place += kAlignment) {
-      const auto length = words.plain<uint32_t>(), check = words.plain<uint32_t>();
-      if (check != 0 && check == checkOf(place, length) && recordAt(place)) return true;
-    }
+// The first frame has no record: its length is that of the synced part of the log.
+size_t Log::syncedBytes() const {
+  // A read may overlap the writer's update.
+  for (int tries = 0; tries < 20; ++tries) {
+    const Frame head = frameAt(0);
+    if (head.checksum == checksumAt(head.length, {})) return head.length;
+    std::this_thread::sleep_for(std::chrono::microseconds(50 * tries));
   }
-  return false;
+  throw damaged(path_, "its head fails its checksum");
+}
+
+// This reaches the disk with the next sync, so it never claims more than is there.
+void Log::noteSynced() {
+  const Frame head{end_, checksumAt(end_, {})};
+  file_->write(0, {reinterpret_cast<const uint8_t*>(&head), sizeof head});
 }
 
 std::optional<ByteVector> Log::next() {
-  std::optional<ByteVector> record = recordAt(end_);
-  if (!record && hasRecordAfter(end_)) {
-    // A writer may have finished both since.
-    record = recordAt(end_);
-    if (!record)
-      throw damaged(path_, "the record at byte " + std::to_string(end_) + " fails its checksum");
-  }
-  if (record) end_ += roundUp(sizeof(Header) + record->size(), kAlignment);
-  return record;
+  std::optional<ByteVector> record = readRecord();
+  if (record || syncedBytes() <= end_) return record;
+  // The writer may have finished it since.
+  record = readRecord();
+  if (record) return record;
+  throw damaged(path_,
+                "the record at byte " + std::to_string(end_) + " is missing or fails its checksum");
+}
+
+bool Log::hasLastRecord() const {
+  return !lastRead_ || frameAt(end_ - lastRead_->length - sizeof(Frame)) == *lastRead_;
+}
+
+void Log::startAppending() {
+  file_ = std::make_unique<File>(path_, File::Mode::kUpdate);
+  cutRest();
+  noteSynced();
 }
 
 void Log::cutRest() {
   hasRest_ = true;
-  file_.resize(end_);
-  file_.sync();
+  file_->resize(end_);
+  file_->sync();
   reserved_ = end_;
   hasRest_ = false;
 }
 
+void Log::reserve(size_t end) {
+  if (end <= reserved_) return;
+  reserved_ = end + std::clamp(end, kLeastReserved, kMostReserved);
+  try {
+    file_->write(end, ByteVector(reserved_ - end));
+  } catch (const Error&) {
+    // The disk is nearly full, but the record fits.
+    file_->resize(reserved_ = end);
+  }
+}
+
 void Log::append(ByteSpan record) {
   if (hasRest_) cutRest();
-  require(record.size() <= UINT32_MAX, "a record is too long");
-  const uint32_t check = checkOf(end_, record.size());
   ByteVector bytes;
-  appendPlain(bytes, Header{static_cast<uint32_t>(record.size()), check, checksum(record, check)});
+  bytes.reserve(sizeof(Frame) + record.size());
+  appendPlain(bytes, Frame{record.size(), checksumAt(end_, record)});
   appendBytes(bytes, record);
-  bytes.resize(roundUp(bytes.size(), kAlignment));
-  const size_t end = end_ + bytes.size();
   try {
-    file_.write(end_, bytes);
-    if (end > reserved_) {
-      reserved_ = end + std::clamp(end, kLeastReserved, kMostReserved);
-      try {
-        file_.write(end, ByteVector(reserved_ - end));
-      } catch (const Error&) {
-        reserved_ = end;  // The disk is nearly full, but the record fits.
-      }
-    }
-    file_.sync();
+    file_->write(end_, bytes);
+    reserve(end_ + bytes.size());
+    file_->sync();
   } catch (...) {
     // The write is reported as failed, so it must not come back.
     cutRest();
     throw;
   }
-  end_ = end;
+  end_ += bytes.size();
+  try {
+    noteSynced();
+  } catch (const Error&) {
+    // The record stands without it.
+  }
 }
 
 }  // namespace nbnn

@@ -10,31 +10,54 @@ namespace nbnn {
 
 class Log {
  public:
-  // `number` seeds the checksums, so that a record of another log fails.
-  Log(std::string path, uint64_t number, File::Mode mode);
+  // The length of a log with no record.
+  static constexpr size_t kEmptyBytes = 16;
+
+  // For reading. `number` seeds the checksums, so that a part of another log fails.
+  Log(std::string path, uint64_t number);
+
+  // An empty log to append to, in place of any file of that name.
+  static std::unique_ptr<Log> create(std::string path, uint64_t number);
 
   uint64_t number() const { return number_; }
-  size_t bytes() const { return end_; }
+  bool isEmpty() const { return end_ == kEmptyBytes; }
 
-  // The next record, or none at the end. A torn last record counts as the end, and any other that
-  // fails as damage.
+  // The next record, or none at the end. One that fails counts as torn, and so as the end, only if
+  // the log does not say that it was synced.
   std::optional<ByteVector> next();
 
-  // For the writer, once it has read to the end: drops what lies beyond.
-  void cutRest();
+  // A reader may have seen a record that the writer then failed to sync, and took back.
+  bool hasLastRecord() const;
+
+  // For the writer, once it has read to the end. What lies beyond is dropped.
+  void startAppending();
 
   // The record is on disk when this returns. If it throws, the log is as it was.
   void append(ByteSpan record);
 
  private:
-  uint32_t checkOf(size_t offset, uint32_t length) const;
-  std::optional<ByteVector> recordAt(size_t offset) const;
-  bool hasRecordAfter(size_t offset) const;
+  struct Frame {
+    uint64_t length;
+    uint64_t checksum;
+
+    bool operator==(const Frame&) const = default;
+  };
+
+  Log(std::string path, uint64_t number, File::Mode mode);
+
+  uint64_t checksumAt(size_t offset, ByteSpan bytes) const;
+  Frame frameAt(size_t offset) const;
+  std::optional<ByteVector> readRecord();
+  size_t syncedBytes() const;
+  void noteSynced();
+  void reserve(size_t end);
+  void cutRest();
 
   std::string path_;
   uint64_t number_;
-  File file_;
-  size_t end_ = 0;
+  std::unique_ptr<File> file_;
+  size_t end_ = kEmptyBytes;
+  std::optional<Frame> lastRead_;
   size_t reserved_ = 0;
   bool hasRest_ = false;
 };

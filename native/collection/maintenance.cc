@@ -86,7 +86,7 @@ bool Collection::stepUpkeep(Lock& lock) {
   if (!wantsCheckpoint_ && !folder_->isLogLong()) return false;
   const Job job = jobOf(upkeep_);
   lock.unlock();
-  checkpoint(job);
+  checkpoint(Checkpoint::kRoutine, job);
   lock.lock();
   return true;
 }

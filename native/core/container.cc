@@ -2,7 +2,6 @@
 
 #include "core/arithmetic.h"
 #include "core/bytes.h"
-#include "core/file.h"
 
 namespace nbnn {
 namespace {
@@ -92,11 +91,13 @@ void encodeContainer(const Container& container, const Job& job,
   writer.finish();
 }
 
+void writeContainer(File& file, const Container& container, const Job& job) {
+  encodeContainer(container, job,
+                  [&](size_t offset, ByteSpan bytes) { file.write(offset, bytes); });
+}
+
 void saveContainer(const std::string& path, const Container& container, const Job& job) {
-  replaceFile(path, [&](File& file) {
-    encodeContainer(container, job,
-                    [&](size_t offset, ByteSpan bytes) { file.write(offset, bytes); });
-  });
+  replaceFile(path, [&](File& file) { writeContainer(file, container, job); });
 }
 
 ContainerReader::ContainerReader(const std::string& path, bool mapped) : name_(path) {

@@ -4,6 +4,7 @@
 #include <functional>
 #include <string>
 
+#include "core/file.h"
 #include "core/parallel.h"
 #include "core/sections.h"
 
@@ -22,6 +23,8 @@ size_t containerBytes(const Container& container);
 // Calls write(offset, bytes) for all of it, in order.
 void encodeContainer(const Container& container, const Job& job,
                      const std::function<void(size_t, ByteSpan)>& write);
+
+void writeContainer(File& file, const Container& container, const Job& job);
 
 // Atomically.
 void saveContainer(const std::string& path, const Container& container, const Job& job);

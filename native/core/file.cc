@@ -198,9 +198,13 @@ static bool renameFile(const fs::path& from, const fs::path& to) {
 
 void syncFolder(const std::string& path) {
   const int folder = open(path.empty() ? "." : path.c_str(), O_RDONLY | O_CLOEXEC);
-  if (folder < 0) return;
-  fsync(folder);
-  close(folder);
+  const bool isSynced = folder >= 0 && uninterrupted([&] { return fsync(folder); }) == 0;
+  const std::error_code cause = lastError();
+  if (folder >= 0) close(folder);
+  // One may write to a folder that one may not read, and not every file system syncs folders.
+  constexpr int kHarmless[] = {EACCES, EPERM, EINVAL, ENOTSUP, EBADF, EROFS};
+  if (!isSynced && std::ranges::count(kHarmless, cause.value()) == 0)
+    throw fileError("sync the folder", path, cause);
 }
 
 #endif
@@ -232,7 +236,8 @@ void File::write(size_t offset, ByteSpan bytes) {
   }
 }
 
-void replaceFile(const std::string& path, const std::function<void(File&)>& write) {
+void replaceFile(const std::string& path, const std::function<void(File&)>& write,
+                 const std::function<void()>& onReplaced) {
   // A link stays a link: it is the file behind it that is replaced.
   std::error_code ignored;
   const fs::path target = fs::is_symlink(toPath(path), ignored) && fs::exists(toPath(path), ignored)
@@ -258,6 +263,7 @@ void replaceFile(const std::string& path, const std::function<void(File&)>& writ
     fs::remove(temporary, ignored);
     throw;
   }
+  if (onReplaced) onReplaced();
   syncFolder(toText(target.parent_path()));
 }
 

@@ -39,8 +39,10 @@ class File {
   intptr_t handle_;
 };
 
-// Whatever happens, the path holds the old file or all of the new one.
-void replaceFile(const std::string& path, const std::function<void(File&)>& write);
+// Whatever happens, the path holds the old file or all of the new one. `onReplaced` is called
+// before the last step that can fail, which makes the new name survive a power cut.
+void replaceFile(const std::string& path, const std::function<void(File&)>& write,
+                 const std::function<void()>& onReplaced = {});
 bool isTemporaryName(const std::string& name);
 
 // Makes the names in a folder survive a power cut, where the system has a way to.

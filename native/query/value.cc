@@ -92,6 +92,7 @@ bool anyValueAt(const Value& document, Path path, const std::function<bool(const
     if (std::from_chars(path[0].data(), end, wanted).ptr != end) wanted = SIZE_MAX;
   }
   size_t index = 0;
+  bool isKeyOfMember = false;
   for (ByteReader members = membersOf(document); !members.atEnd(); ++index) {
     const Value member = readValue(members);
     if (path.empty() ? use(member) : index == wanted && anyValueAt(member, path.subspan(1), use))
@@ -99,9 +100,10 @@ bool anyValueAt(const Value& document, Path path, const std::function<bool(const
     if (path.empty() || member.tag != Tag::kObject) continue;
     // A number is meant as a position, so the objects that have no such key do not lack it.
     if (wanted != SIZE_MAX && fieldOf(member, path[0]).tag == Tag::kMissing) continue;
+    isKeyOfMember = true;
     if (anyValueAt(member, path, use)) return true;
   }
-  return false;
+  return wanted != SIZE_MAX && wanted >= index && !isKeyOfMember && use({});
 }
 
 }  // namespace nbnn
