@@ -17,19 +17,33 @@ import { castVotes, type NeighbourTable } from './votes';
 
 const GROUP_OPTION_NAMES = ['by', ...OPTION_NAMES];
 const NO_GROUP = 0;
-const LEAST_WIDTH = 10;
-const PATIENCE = 6;
-const SPARE_CANDIDATES = 10;
+/** The addon keeps at least so many results, since fewer say too little about those still missing. */
+const LEAST_KEPT = 10;
+const NEIGHBOURS_PER_RESULT = 256;
+const LEAST_WIDTH = 12;
+/** At a recall of 0.95, candidates are measured up to this multiple of the last result's turn. */
+const PATIENCE = 2.5;
+/** A group that a query did not find is well beyond the background: by about so many mean gains. */
+const VOTE_BONUS = 4;
 
 /** The groups among the neighbours that have not been measured, the likeliest first. */
 function candidatesIn(table: NeighbourTable, groupCount: number, measured: Set<number>): number[] {
   const gains = new Float64Array(groupCount);
+  const votes = new Uint32Array(groupCount);
+  let [allGains, allVotes] = [0, 0];
   castVotes(table, 'plain', table.width - 1, groupCount, (group, gain) => {
     gains[group] += gain;
+    votes[group]++;
+    allGains += gain;
+    allVotes++;
   });
-  return Array.from(gains.keys())
-    .filter((group) => group !== NO_GROUP && !measured.has(group))
-    .sort((a, b) => gains[b] - gains[a]);
+  const bonus = allGains > 0 ? (VOTE_BONUS * allGains) / allVotes : 1;
+  const candidates: number[] = [];
+  for (let group = NO_GROUP + 1; group < groupCount; group++) {
+    gains[group] += bonus * votes[group];
+    if (!measured.has(group)) candidates.push(group);
+  }
+  return candidates.sort((a, b) => gains[b] - gains[a]);
 }
 
 /**
@@ -39,15 +53,18 @@ function candidatesIn(table: NeighbourTable, groupCount: number, measured: Set<n
  */
 async function measureCandidates(
   search: NativeGroupSearch,
-  [k, radius]: Search['request'],
+  queries: number,
+  k: number,
   recall: number,
   job: AsyncJob,
 ): Promise<boolean> {
-  const patience = PATIENCE * Math.sqrt(0.05 / Math.max(0.001, 1 - recall));
-  const least = Math.ceil(patience * (k + SPARE_CANDIDATES));
+  const kept = Math.max(k, LEAST_KEPT);
+  const patience = Math.max(1.2, PATIENCE * (0.05 / Math.max(1e-4, 1 - recall)) ** 0.7);
+  const stragglers = Math.floor((kept * (1 - recall)) / 2);
   const measured = new Set<number>();
-  let wanted = least;
-  for (let width = Math.max(LEAST_WIDTH, k); Number.isSafeInteger(width); width *= 3) {
+  let wanted = Math.ceil(3 * patience * kept);
+  const narrowest = Math.ceil((NEIGHBOURS_PER_RESULT * kept) / Math.max(queries, 16));
+  for (let width = Math.max(narrowest, LEAST_WIDTH); Number.isSafeInteger(width); width *= 3) {
     const table = await native().groupNeighbours(search, width, job);
     if (!table) break;
     const candidates = candidatesIn({ ...table, width }, table.classCount, measured);
@@ -55,9 +72,7 @@ async function measureCandidates(
       const next = candidates.splice(0, wanted - measured.size);
       for (const group of next) measured.add(group);
       const turns = await native().measureGroups(search, Uint32Array.from(next), job);
-      const last = turns.reduce((a, b) => Math.max(a, b), 0);
-      const isShort = turns.length < k && radius === Infinity;
-      wanted = isShort ? 2 * wanted : Math.ceil(Math.max(1.5, patience) * last);
+      wanted = Math.ceil(patience * turns.sort().at(-1 - stragglers)!);
       if (wanted <= measured.size) return true;
     }
   }
@@ -114,8 +129,9 @@ async function searchOnThreads(
   );
   try {
     await engine.job(async (job) => {
+      const { count } = queries;
       const isDone =
-        queries.count > 1 && (await measureCandidates(handle, request, engine.config.recall, job));
+        count > 1 && (await measureCandidates(handle, count, request[0], engine.config.recall, job));
       if (!isDone) await native().finishGroupSearch(handle, job);
     }, search.signal);
     return readGroups(native().groupResults(handle, SHARED_BYTES), search);

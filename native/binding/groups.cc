@@ -85,7 +85,7 @@ Napi::Value measureGroups(Call call) {
         GroupSearch& search = pending->search();
         search.measure(numbers, job);
         std::vector<uint32_t> turns;
-        for (const GroupSearch::Result& result : search.results()) turns.push_back(result.turn);
+        for (const GroupSearch::Result& result : search.kept()) turns.push_back(result.turn);
         return turns;
       },
       [](Napi::Env env, const std::vector<uint32_t>& turns) { return toArray(env, turns); });

@@ -1,17 +1,24 @@
 #include "collection/group_search.h"
 
+#include <set>
+
 namespace nbnn {
 namespace {
 
 // Costs are in comparisons of two values in a scan of groups, which runs at the processor's peak.
 // A structure waits for memory, and so does reading a row.
-constexpr double kCostInStructure = 4;
-constexpr double kCostOfRow = 200;
+constexpr double kCostInStructure = 6;
+constexpr double kCostOfRow = 300;
 // What else a pair of vectors costs, as so many more dimensions.
 constexpr double kOverhead = 24;
 // Searches may take this share of the cost of a scan, which may have to follow them.
-constexpr double kAffordable = 0.6;
+constexpr double kAffordable = 0.5;
 constexpr double kCostOfTask = 1e8;
+// Each of many varied queries may miss neighbours, since the others will find the same groups. Such
+// a search takes a share of the calibrated reach, at about a share of the cost.
+constexpr size_t kLeastVaried = 8;
+constexpr double kLightReach = 0.3, kLightCost = 0.1;
+constexpr size_t kLeastKept = 10;
 constexpr size_t kMostInTable = size_t{1} << 24;
 
 double costOfVector(const State& state, size_t queries) {
@@ -23,6 +30,18 @@ size_t sizeOf(std::span<const Stretch> members) {
   size_t size = 0;
   for (const Stretch& stretch : members) size += stretch.end - stretch.first;
   return size;
+}
+
+// As many different neighbours as kLeastVaried queries with none in common would have.
+bool areVaried(const Neighbours& found) {
+  constexpr size_t kCompared = 4;
+  std::set<uint32_t> different;
+  for (size_t query = 0, first = 0; query < found.counts.size(); first += found.counts[query++]) {
+    const auto row = found.slots.begin() + first;
+    different.insert(row, row + std::min<size_t>(kCompared, found.counts[query]));
+    if (different.size() >= kCompared * kLeastVaried) return true;
+  }
+  return false;
 }
 
 }  // namespace
@@ -56,22 +75,36 @@ double GroupSearch::costOfScan() const {
   return static_cast<double>(admitted) * costOfVector(*state_, queries_.count());
 }
 
-double GroupSearch::costOfSearch(size_t width) const {
-  double records = kCostOfRow * static_cast<double>(width);
+Request GroupSearch::requestFor(size_t width, bool isLight) const {
+  Request request{width, INFINITY, request_.checks, request_.reach};
+  if (isLight && request.checks == 0 && request.reach < 0 && !state_->segments.empty())
+    request.reach = kLightReach * state_->segments[0].vectors->calibration.few.reach;
+  return request;
+}
+
+double GroupSearch::costOfSearch(const Request& request) const {
+  double records = kCostOfRow * static_cast<double>(request.k);
   for (size_t i = 0; i < state_->segments.size(); ++i) {
     const IndexedVectors& vectors = *state_->segments[i].vectors;
     const auto admitted = static_cast<double>(grouping_.admitted(i));
-    const Calibration::Point point = vectors.calibration.at(width, false);
-    const bool scans = vectors.plan.type == 0 || isExact() || admitted == 0 ||
-                       (request_.checks == 0 && request_.reach < 0 && point.reach < 0);
-    const double examined = request_.checks > 0 ? static_cast<double>(request_.checks) *
-                                                      vectors.structure->examineCost()
-                                                : point.cost;
-    records += scans ? admitted
-                     : std::min(admitted, kCostInStructure * examined *
-                                              static_cast<double>(vectors.size()) / admitted);
+    const Calibration::Point point = vectors.calibration.at(request.k, false);
+    double examined = point.reach < 0 ? INFINITY : point.cost;
+    if (request.reach >= 0) examined = kLightCost * std::max(point.cost, vectors.calibration.few.cost);
+    if (request.checks > 0)
+      examined = static_cast<double>(request.checks) * vectors.structure->examineCost();
+    if (vectors.plan.type == 0 || admitted == 0) {
+      records += admitted;
+    } else {
+      const double passed = static_cast<double>(vectors.size()) / admitted;
+      records += std::min(admitted, kCostInStructure * examined * passed);
+    }
   }
   return records * (state_->config.dimensions + kOverhead) * static_cast<double>(queries_.count());
+}
+
+size_t GroupSearch::groupsPerTask() const {
+  const double each = std::max(1.0, grouping_.meanSize()) * costOfVector(*state_, queries_.count());
+  return 1 + static_cast<size_t>(kCostOfTask / each);
 }
 
 uint32_t GroupSearch::numberAt(size_t position) {
@@ -84,11 +117,16 @@ uint32_t GroupSearch::numberAt(size_t position) {
 
 std::optional<GroupSearch::Table> GroupSearch::neighbours(size_t width, const Job& job) {
   const size_t cells = width * queries_.count();
-  spent_ += costOfSearch(width);
+  const bool isLight = areQueriesVaried_ && queries_.count() >= kLeastVaried;
+  const Request request = requestFor(width, isLight);
+  spent_ += costOfSearch(request);
   if (isExact() || cells > kMostInTable || spent_ > kAffordable * costOfScan()) return std::nullopt;
-  const Neighbours found =
-      search(*state_, queries_, {width, INFINITY, request_.checks, request_.reach}, filter_, job);
+  const Neighbours found = search(*state_, queries_, request, filter_, job);
   work_ += found.work;
+  areQueriesVaried_ = areVaried(found);
+  if (!areQueriesVaried_ && request != requestFor(width, false)) return neighbours(width, job);
+  mostKept_ = std::max(request_.k, kLeastKept);
+  radius_ = INFINITY;
   Table table{std::vector<double>(cells, INFINITY), std::vector<uint32_t>(cells), 0};
   for (size_t query = 0, next = 0; query < queries_.count(); ++query) {
     for (size_t i = 0; i < found.counts[query]; ++i, ++next) {
@@ -101,14 +139,17 @@ std::optional<GroupSearch::Table> GroupSearch::neighbours(size_t width, const Jo
 }
 
 double GroupSearch::limit() const {
-  return results_.size() < request_.k ? request_.radius : results_.back().distance;
+  return results_.size() < mostKept_ ? radius_ : results_.back().distance;
+}
+
+std::span<const GroupSearch::Result> GroupSearch::results() const {
+  const auto end = std::ranges::upper_bound(results_, request_.radius, {}, &Result::distance);
+  return kept().first(std::min<size_t>(request_.k, end - results_.begin()));
 }
 
 void GroupSearch::measureExactly(std::span<Result> candidates, const Job& job) {
   std::atomic<size_t> rowsRead = 0;
-  const auto grain = static_cast<size_t>(
-      kCostOfTask / (grouping_.meanSize() * costOfVector(*state_, queries_.count())));
-  parallelRanges(job, candidates.size(), 1 + grain / 4, [&](size_t first, size_t end) {
+  parallelRanges(job, candidates.size(), divideUp(groupsPerTask(), 4), [&](size_t first, size_t end) {
     std::vector<Stretch> members;
     for (Result& candidate : candidates.subspan(first, end - first)) {
       grouping_.listMembers(candidate.group, members);
@@ -121,22 +162,20 @@ void GroupSearch::measureExactly(std::span<Result> candidates, const Job& job) {
   work_.reranked += rowsRead;
   const auto before = static_cast<ptrdiff_t>(results_.size());
   std::ranges::copy_if(candidates, std::back_inserter(results_), [&](const Result& candidate) {
-    return candidate.nearest != kNoSlot && candidate.distance <= request_.radius;
+    return candidate.nearest != kNoSlot && candidate.distance <= radius_;
   });
   std::sort(results_.begin() + before, results_.end());
   std::inplace_merge(results_.begin(), results_.begin() + before, results_.end());
-  results_.resize(std::min(results_.size(), request_.k));
+  results_.resize(std::min(results_.size(), mostKept_));
 }
 
 // Groups are measured exactly in the order of their bounds, until no other can be a result.
 void GroupSearch::measureGroups(std::span<const Group> groups, const Job& job) {
-  if (request_.k == 0 || groups.empty()) return;
+  if (mostKept_ == 0 || groups.empty()) return;
   std::vector<Result> candidates(groups.size());
   std::atomic<size_t> examined = 0;
-  const bool takesAll = results_.size() + groups.size() <= request_.k && limit() == INFINITY;
-  const auto grain = static_cast<size_t>(
-      kCostOfTask / (grouping_.meanSize() * costOfVector(*state_, queries_.count())));
-  parallelRanges(job, groups.size(), 1 + grain, [&](size_t first, size_t end) {
+  const bool takesAll = results_.size() + groups.size() <= mostKept_ && limit() == INFINITY;
+  parallelRanges(job, groups.size(), groupsPerTask(), [&](size_t first, size_t end) {
     std::vector<Stretch> members, next;
     size_t vectors = 0;
     grouping_.listMembers(groups[first], next);
@@ -152,13 +191,12 @@ void GroupSearch::measureGroups(std::span<const Group> groups, const Job& job) {
   });
   turns_ += groups.size();
   work_.examined += examined;
-  spent_ += static_cast<double>(examined) * (state_->config.dimensions + kOverhead);
 
   const auto isFurther = [](const Result& a, const Result& b) { return b < a; };
   std::ranges::make_heap(candidates, isFurther);
   for (auto end = candidates.end();;) {
     const auto last = end;
-    const size_t wanted = std::max(request_.k - results_.size(), 1 + request_.k / 8);
+    const size_t wanted = std::max(mostKept_ - results_.size(), 1 + mostKept_ / 8);
     while (end != candidates.begin() && static_cast<size_t>(last - end) < wanted &&
            candidates[0].distance <= limit()) {
       std::pop_heap(candidates.begin(), end--, isFurther);
@@ -196,7 +234,7 @@ bool GroupSearch::searchOne(double budget, const Job& job) {
   // Some of the neighbours will share a group.
   auto width = static_cast<size_t>(static_cast<double>(k) * std::min(1.5, grouping_.meanSize()));
   for (width = std::max(width, k);;) {
-    spent_ += costOfSearch(width);
+    spent_ += costOfSearch(requestFor(width, false));
     if (spent_ > budget) return false;
     const Neighbours found = search(
         *state_, queries_, {width, request_.radius, request_.checks, request_.reach}, filter_, job);
@@ -222,7 +260,7 @@ bool GroupSearch::searchOne(double budget, const Job& job) {
       return true;
     }
     width = 2 * width * std::min<size_t>(8, divideUp(k, numbers.size() + 1));
-    if (isShort || spent_ + costOfSearch(width) > kAffordable * costOfScan()) break;
+    if (isShort || spent_ + costOfSearch(requestFor(width, false)) > kAffordable * costOfScan()) break;
   }
   if (spent_ + costOfScan() > budget) return false;
   scan(job);

@@ -44,8 +44,9 @@ class GroupSearch {
   const Grouping& grouping() const { return grouping_; }
   size_t queryCount() const { return queries_.count(); }
   // Nearest first.
-  std::span<const Result> results() const { return results_; }
-  size_t measuredCount() const { return turns_; }
+  std::span<const Result> results() const;
+  // The same, and a few more where the results are few, whatever the radius.
+  std::span<const Result> kept() const { return results_; }
   const Work& work() const { return work_; }
 
  private:
@@ -53,7 +54,9 @@ class GroupSearch {
 
   bool isExact() const;
   double costOfScan() const;
-  double costOfSearch(size_t width) const;
+  Request requestFor(size_t width, bool isLight) const;
+  double costOfSearch(const Request& request) const;
+  size_t groupsPerTask() const;
   uint32_t numberAt(size_t position);
   double limit() const;
   void measureGroups(std::span<const Group> groups, const Job& job);
@@ -70,6 +73,9 @@ class GroupSearch {
   std::vector<Group> numbered_{1};
   Bitmap measured_;  // by number
   size_t turns_ = 0;
+  size_t mostKept_ = request_.k;
+  double radius_ = request_.radius;
+  bool areQueriesVaried_ = true;
   double spent_ = 0;
   std::vector<Result> results_;
   Work work_;
