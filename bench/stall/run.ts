@@ -1,55 +1,46 @@
-// The longest time that the event loop stands still during each call, on a million vectors.
-import { mkdtempSync, rmSync } from 'node:fs';
+// The longest turn of the event loop during each call, in CPU time, on a million vectors.
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { setTimeout } from 'node:timers/promises';
 import { collectGarbage } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
-import { timed } from '../../lib/core/timed';
 import { VectorIndex, type VectorIndexOptions } from '../../lib/search';
 import { markdownTable } from '../markdown';
 import { type DataSet, loadSet } from '../sets';
 
-/** In milliseconds. */
-interface Stall {
-  longest: number;
-  call: number;
+const REPEATS = 3;
+
+/** Milliseconds in which this thread was neither asleep nor waiting for a core. */
+function busyTime(): number {
+  const waited = Number(readFileSync('/proc/thread-self/schedstat', 'latin1').split(' ')[1]) / 1e6;
+  return performance.eventLoopUtilization().active - waited;
 }
 
-const REPEATS = 9;
-const SWEEPING_MS = 200;
-const IDLE_MS = 40;
-
-async function stallOf(call: () => Promise<unknown>): Promise<Stall> {
+async function longestTurnOf(call: () => Promise<unknown>): Promise<number> {
   await collectGarbage();
-  // V8 goes on sweeping in other threads, which would take cores from the call.
-  await setTimeout(SWEEPING_MS);
-  let [last, longest] = [performance.now(), 0];
+  await setTimeout(1);
+  let [last, longest] = [busyTime(), 0];
   const tick = (): void => {
-    const now = performance.now();
+    const now = busyTime();
     [last, longest] = [now, Math.max(longest, now - last)];
   };
   const timer = setInterval(tick, 1);
-  let result: unknown;
-  const { seconds } = await timed(async () => (result = await call()));
+  const result = await call();
   tick();
   clearInterval(timer);
-  if (result instanceof VectorIndex) result.dispose();
-  return { longest, call: 1e3 * seconds };
+  if (result instanceof VectorIndex) await result.close();
+  return longest;
 }
 
-/** The median share, and the worst. One time slice of the system is a tenth of a short call. */
+/** The worst of some runs. */
 async function longestStall(
   call: () => Promise<unknown>,
   repeats: number = REPEATS,
 ): Promise<string> {
-  const stalls: Stall[] = [];
-  while (stalls.length < repeats) stalls.push(await stallOf(call));
-  const share = ({ longest, call }: Stall): number => (100 * longest) / call;
-  stalls.sort((a, b) => share(a) - share(b));
-  const [median, worst] = [stalls[repeats >> 1], stalls[repeats - 1]];
-  const summary = `${rounded(share(median))}% of ${rounded(median.call)} ms`;
-  return repeats === 1 ? summary : `${summary} (${rounded(share(worst))}%)`;
+  const turns: number[] = [];
+  while (turns.length < repeats) turns.push(await longestTurnOf(call));
+  return `${rounded(Math.max(...turns))} ms`;
 }
 
 async function measure(
@@ -59,13 +50,16 @@ async function measure(
   ids?: string[],
 ): Promise<string[]> {
   const { dimensions, values } = set.base;
-  const index = new VectorIndex<string>({ dimensions, dtype: 'uint8', ...options });
+  const metadata = ids?.map((_, row) => ({ image: row >> 10, row }));
+  const index = new VectorIndex<string | number>({ dimensions, dtype: 'uint8', ...options });
   const stalls = [
-    await longestStall(() => index.add(values, ids), 1),
+    await longestStall(() => index.add(values, ids, { metadata }), 1),
     await longestStall(() => index.searchBatch(set.queries.values, 10)),
     await longestStall(() => index.save(file)),
   ];
-  index.dispose();
+  const doomed = index.ids().filter((_, row) => row % 20 === 0);
+  stalls.push(await longestStall(() => index.remove(doomed).then(() => index.compact()), 1));
+  await index.close();
   stalls.push(await longestStall(() => VectorIndex.load(file)));
   return stalls;
 }
@@ -74,17 +68,19 @@ async function main(): Promise<void> {
   const set = await loadSet('sift');
   const folder = mkdtempSync(join(tmpdir(), 'nbnn-bench-'));
   const file = join(folder, 'index');
-  const rows = [['Index', 'Add', 'Batch of 10,000', 'Save', 'Load']];
+  const rows = [['Index', 'Add', 'Batch of 10,000', 'Save', 'Remove and compact', 'Load']];
   try {
     for (const type of ['ivf', 'kdforest', 'graph'] as const)
       rows.push([type, ...(await measure(set, { type }, file))]);
     const ids = Array.from({ length: 1e6 }, (_, row) => `patch-${row}`);
-    rows.push(['ivf, string ids', ...(await measure(set, { type: 'ivf' }, file, ids))]);
+    rows.push([
+      'ivf, string ids and metadata',
+      ...(await measure(set, { type: 'ivf' }, file, ids)),
+    ]);
   } finally {
     rmSync(folder, { recursive: true });
   }
   console.log(markdownTable(rows));
-  console.log(`With nothing to do: ${await longestStall(() => setTimeout(IDLE_MS))}`);
 }
 
 void main();

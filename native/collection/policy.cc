@@ -7,7 +7,8 @@ namespace {
 
 constexpr size_t kLeastRebuilt = 64, kLeastFolded = 256, kLeastPurged = 16;
 // Shares of the main segment, as one in so many.
-constexpr size_t kBusyFold = 8, kIdleFold = 200, kBusyPurge = 4, kIdlePurge = 10, kEditsFold = 64;
+constexpr size_t kBusyFold = 8, kIdleFold = 200, kBusyPurge = 4, kIdlePurge = 10, kEditsFold = 64,
+                 kIdleRebuild = 4;
 constexpr size_t kMostSmallSegments = 3;
 
 }  // namespace
@@ -18,7 +19,11 @@ std::optional<MergeOrder> nextMajorMerge(const State& state, bool isIdle) {
   const size_t count = state.segments.size(), live = state.size(), built = main.history.built;
   const bool outgrewScan = built <= exactLimit(state.config) && live > exactLimit(state.config) &&
                            main.isFlat() && choosePlan(state.config, state.tuning, live).type != 0;
-  if (live >= std::max(kLeastRebuilt, 2 * built) || outgrewScan)
+  // Folding leaves a structure a little slower than a new one.
+  const size_t changed = main.history.changed + main.removedCount + state.positions() - main.size();
+  const bool isWorn =
+      isIdle && !main.isFlat() && changed > std::max(kLeastFolded, built / kIdleRebuild);
+  if (live >= std::max(kLeastRebuilt, 2 * built) || outgrewScan || isWorn)
     return MergeOrder{0, count, MergeKind::kRebuild};
 
   if (main.removedCount >

@@ -261,7 +261,7 @@ class CellIndex : public Structure {
 
 StructurePtr buildCellIndex(const Space& space, std::shared_ptr<const Router> router,
                             const Matrix& records, const Job& job) {
-  if (!router) return kFlat.build(space, records, {}, job);
+  if (!router) return buildFlat(space, records, job);
   CellStore empty(space, router->cells());
   const Buffer<uint32_t> fronts(router->spills() ? router->cells() : 0);
   return CellIndex(std::move(router), std::move(empty), 0, fronts).extended(records, job);

@@ -85,7 +85,7 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
 constinit const StructureType kFlat = {
     "flat",
     [](const Plan& /*given*/, size_t /*size*/) { return Plan{}; },
-    [](const Space& space, const Matrix& records, const Plan& /*plan*/, const Job& job) {
+    [](const Space& space, Matrix&& records, const Plan& /*plan*/, const Job& job) {
       return Flat(space, 0, {}, {}).extended(records, job);
     },
     load,

@@ -182,7 +182,7 @@ StructurePtr buildPlain(const Space& space, const Matrix& records, size_t lists,
 
 StructurePtr indexCentroids(const Space& space, const Matrix& centroids, uint64_t seed,
                             const Job& job) {
-  if (centroids.count() <= kMostScannedCentroids) return kFlat.build(space, centroids, {}, job);
+  if (centroids.count() <= kMostScannedCentroids) return buildFlat(space, centroids, job);
   return buildPlain(space, centroids, rootOf(centroids.count()), seed, job);
 }
 
@@ -227,7 +227,7 @@ Plan complete(const Plan& given, size_t size) {
   return {.lists = static_cast<uint32_t>(lists), .spill = given.spill};
 }
 
-StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
+StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
   require(plan.spill <= 100, "more than all records cannot be spilled");
   if (plan.spill == 0) return buildPlain(space, records, plan.lists, plan.seed, job);
   return buildCellIndex(space, spillingRouter(space, records, plan, job), records, job);

@@ -196,7 +196,7 @@ Projection trainProjection(const Space& space, const Matrix& records, uint64_t s
 }
 
 // The trees are grown on a sample, and then every record is sent down them.
-StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
+StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
   require(plan.trees > 0 && plan.leafSize > 0, "a forest needs trees and leaves");
   Projection projection = trainProjection(space, records, plan.seed, job);
   const size_t sampleSize = divideUp(records.count(), plan.leafSize) * kSamplePerLeaf;

@@ -81,7 +81,8 @@ struct StructureType {
   std::string_view name;
   // Fills the settings that are 0 with those for `size` records, and clears those of other types.
   Plan (*complete)(const Plan& given, size_t size);
-  StructurePtr (*build)(const Space&, const Matrix& records, const Plan&, const Job&);
+  // It may let go of the records as soon as it has copied them.
+  StructurePtr (*build)(const Space&, Matrix&& records, const Plan&, const Job&);
   StructurePtr (*load)(const Space&, size_t size, const Sections&);
 };
 

@@ -24,8 +24,8 @@ constexpr size_t kMostRefinedJointly = 4096;
 std::vector<Key> nearestCentroids(const Space& space, const Matrix& centroids,
                                   const Matrix& records, const Job& job) {
   std::vector<Key> nearest(records.count());
-  findNearest(*kFlat.build(space, centroids, {}, job.serial()), space, records,
-              {Effort::kEverything}, job, [&](size_t record, std::span<const Key> keys) {
+  findNearest(*buildFlat(space, centroids, job.serial()), space, records, {Effort::kEverything},
+              job, [&](size_t record, std::span<const Key> keys) {
                 requireIntact(!keys.empty(), "vector");
                 nearest[record] = keys[0];
               });

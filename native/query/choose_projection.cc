@@ -23,7 +23,7 @@ std::vector<uint32_t> nearestRows(const RowStore& rows, Quantizer quantizer, con
     parallelRanges(job, some.size(), 512, [&](size_t from, size_t to) {
       for (size_t i = from; i < to; ++i) quantizer.encodeQuery(rows[some[i]], records.writable(i));
     });
-    findNearest(*kFlat.build(space, records, {}, job), space, queries,
+    findNearest(*buildFlat(space, records, job), space, queries,
                 {Effort::kEverything, 0, kCandidates}, job,
                 [&](size_t query, std::span<const Key> keys) {
                   for (const Key key : keys)

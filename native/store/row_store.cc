@@ -3,8 +3,8 @@
 namespace nbnn {
 namespace {
 
-// Smaller pieces are joined. Larger ones are not, since a copy would hold the rows twice.
-constexpr size_t kSmallPiece = 2 << 20;
+// Small pieces are joined. Larger ones are not, since a copy would hold the rows twice.
+constexpr size_t kMostJoined = 512 << 10, kLongestJoinedTo = 2 << 20;
 constexpr size_t kLargestCopy = 64 << 20;
 constexpr size_t kLeastOffloaded = 256 << 10;
 
@@ -62,11 +62,11 @@ const uint8_t* RowStore::decoded(const Piece& piece, const uint8_t* stored) cons
 
 void RowStore::push(const Matrix& rows, const Codec& codec) {
   if (rows.count() == 0) return;
-  const auto isSmall = [](const Matrix& some) {
-    return some.region().bytes() < kSmallPiece && !some.region().isMapped();
+  const auto isSmall = [](const Matrix& some, size_t limit) {
+    return some.region().bytes() < limit && !some.region().isMapped();
   };
-  if (!pieces_.empty() && isSmall(pieces_.back().rows) && isSmall(rows) &&
-      isSameCodec(pieces_.back().codec, codec)) {
+  if (!pieces_.empty() && isSmall(pieces_.back().rows, kLongestJoinedTo) &&
+      isSmall(rows, kMostJoined) && isSameCodec(pieces_.back().codec, codec)) {
     pieces_.back().rows = pieces_.back().rows.followedBy(rows);
   } else {
     pieces_.push_back({count_, rows, codec});

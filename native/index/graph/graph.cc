@@ -170,11 +170,12 @@ class Graph : public Structure {
   Lazy<Region> blocks_;
 };
 
-StructurePtr build(const Space& space, const Matrix& records, const Plan& plan, const Job& job) {
+StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
   require(plan.degree > 0 && plan.degree <= kMaxDegree, "the degree is out of range");
   GraphNodes empty;
   empty.degree = plan.degree;
-  return std::make_shared<Graph>(space, growGraph(space, empty, {}, records, plan.seed, job));
+  return std::make_shared<Graph>(space,
+                                 growGraph(space, empty, {}, std::move(records), plan.seed, job));
 }
 
 StructurePtr load(const Space& space, size_t size, const Sections& sections) {

@@ -154,7 +154,7 @@ void addEntries(GraphNodes& nodes, size_t firstNode, Random& random) {
 }  // namespace
 
 GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& entryBlocks,
-                     const Matrix& records, uint64_t seed, const Job& job) {
+                     Matrix records, uint64_t seed, const Job& job) {
   const size_t firstSlot = old.twins.size(), firstNode = old.count();
   Random random(seed, firstSlot);
   GraphNodes nodes = old;
@@ -172,6 +172,7 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
     fresh = orderByCell(*router, added, fresh, job);
     added = records.gather(fresh, job);
   }
+  records = {};
   const size_t count = firstNode + fresh.size();
   nodes.records = old.records.followedBy(added);
   nodes.links = copyExtended(old.links, count * nodes.degree);

@@ -6,6 +6,6 @@ namespace nbnn {
 
 // A copy of a graph, which may be empty, that also holds `records` in the next slots.
 GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& entryBlocks,
-                     const Matrix& records, uint64_t seed, const Job& job);
+                     Matrix records, uint64_t seed, const Job& job);
 
 }  // namespace nbnn
