@@ -18,7 +18,7 @@ import { Run } from '../../lib/classify/run';
 import { mean, sum } from '../../lib/classify/statistics';
 import { native, runJob } from '../../lib/native';
 import { VectorIndex } from '../../lib/search';
-import { kmeans } from '../../lib/search/internal';
+import { lloyd } from '../../lib/search/internal';
 import { CACHE } from '../cache';
 import { markdownTable } from '../markdown';
 import * as inputs from './inputs';
@@ -81,7 +81,7 @@ function raceKmeans(
   return race(
     title,
     'mean squared distance',
-    timed(async () => (await kmeans(values, dimensions, WORDS, options)).centroids),
+    timed(async () => (await lloyd(values, dimensions, WORDS, options)).centroids),
     ['lloyd', 'elkan'].map((task) => () => vlfeat(task, rows, [WORDS, KMEANS_ITERATIONS], threads)),
     async (centres) => {
       using index = new VectorIndex({ dimensions, type: 'flat' });
@@ -92,7 +92,7 @@ function raceKmeans(
 }
 
 async function fit({ values, dimensions }: Rows): Promise<Mixture> {
-  const { centroids } = await kmeans(values, dimensions, GAUSSIANS, { iterations: 5, threads });
+  const { centroids } = await lloyd(values, dimensions, GAUSSIANS, { iterations: 5, threads });
   using points = Table.of(values, dimensions);
   return await fitMixture(points, centroids, EM, run);
 }

@@ -1,4 +1,5 @@
-// Sets in which a document and a query are each a run of ColBERT's unit token vectors.
+// Sets in which a document and a query are each a run of vectors: ColBERT's unit token vectors, or
+// the patches of a photo.
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { readVecs, writeVecs } from '../../lib/bench/files/vecs';
@@ -6,6 +7,7 @@ import { Random } from '../../lib/core/random';
 import { CACHE, cachedFile, cachedJson, readInt32s } from '../cache';
 import { readAbstracts, readJudgments, readQuestions } from './cranfield';
 import { embed, type GroupedRows } from './embed';
+import { dinov2Patches, shuffledPhotos } from './patches';
 import { readDefinitions } from './wordnet';
 
 type Part = 'documents' | 'queries';
@@ -28,6 +30,10 @@ const RECIPES = {
     const texts = new Random(0).shuffled(await readDefinitions());
     return { documents: texts.slice(WORDNET_QUERIES), queries: texts.slice(0, WORDNET_QUERIES) };
   },
+  'dinov2-images': async (): Promise<Texts> => {
+    const photos = await shuffledPhotos();
+    return { documents: photos.slice(0, 1000), queries: photos.slice(-50) };
+  },
 };
 
 export type GroupSetName = keyof typeof RECIPES;
@@ -38,7 +44,10 @@ export async function loadGroupSet(name: GroupSetName): Promise<GroupSet> {
   async function load(part: Part): Promise<GroupedRows> {
     const countsFile = join(folder, `${part}.int32`);
     const file = await cachedFile(join(folder, `${part}.fvecs`), async (path) => {
-      const rows = await embed(`colbert-${part}`, (await RECIPES[name]())[part]);
+      const inputs = (await RECIPES[name]())[part];
+      const rows = await (name === 'dinov2-images'
+        ? dinov2Patches(inputs)
+        : embed(`colbert-${part}`, inputs));
       await writeFile(countsFile, rows.counts);
       await writeVecs(path, rows);
     });

@@ -6,9 +6,15 @@ import { decodeImage } from '../../lib/images/decode';
 import { loadDinov2 } from '../../lib/images/dinov2';
 import { TOKEN_DIMENSIONS } from '../../lib/images/dinov2/tokens';
 import { dataFolder } from '../cache';
+import type { GroupedRows } from './embed';
 
 const FOLDERS = ['caltech101', 'flowers', join('scene15', 'train'), join('scene15', 'test')];
 const QUERY_IMAGES = 500;
+
+export async function shuffledPhotos(): Promise<string[]> {
+  const examples = await Promise.all(FOLDERS.map((folder) => loadImageFolder(dataFolder(folder))));
+  return new Random(0).shuffled(examples.flat().map(({ image }) => image));
+}
 
 /** The patches of `imageCount` photos, in image order, with queries from other photos. */
 export async function describePatches(
@@ -16,8 +22,7 @@ export async function describePatches(
   imageCount: number,
   queryCount: number,
 ): Promise<Split> {
-  const examples = await Promise.all(FOLDERS.map((folder) => loadImageFolder(dataFolder(folder))));
-  const images = new Random(0).shuffled(examples.flat().map(({ image }) => image));
+  const images = await shuffledPhotos();
   const others = await describe(images.slice(-Math.min(QUERY_IMAGES, imageCount)));
   return {
     base: await describe(images.slice(0, imageCount)),
@@ -26,12 +31,16 @@ export async function describePatches(
 }
 
 /** About 256 patches of each image, from the package's own DINOv2. */
-export async function dinov2Patches(images: string[]): Promise<Rows> {
+export async function dinov2Patches(images: string[]): Promise<GroupedRows> {
   const network = await loadDinov2();
   const parts: Buffer[] = [];
   for (const image of images) {
     const { patches } = await network(await decodeImage(image, { colour: 'rgb', maxSize: 300 }));
     parts.push(Buffer.from(patches.slice().buffer));
   }
-  return { values: new Float32Array(Buffer.concat(parts).buffer), dimensions: TOKEN_DIMENSIONS };
+  return {
+    values: new Float32Array(Buffer.concat(parts).buffer),
+    dimensions: TOKEN_DIMENSIONS,
+    counts: Int32Array.from(parts, ({ length }) => length / 4 / TOKEN_DIMENSIONS),
+  };
 }

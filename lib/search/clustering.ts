@@ -1,16 +1,19 @@
-// k-means and PCA on the kernels of the index, for the classifiers.
+// k-means and PCA on the kernels of the index.
+import { NbnnError } from '../core/errors';
 import { runInTurns } from '../core/turns';
-import { checkInteger } from '../core/validate';
-import { type JobOptions, native, runJob, type Values } from '../native';
-import { resolveConfig } from './config';
-import { Draft } from './draft';
+import { checkInteger, checkOptions, checkSignal } from '../core/validate';
+import {
+  type AsyncJob,
+  type JobOptions,
+  native,
+  type NativeDraft,
+  runJob,
+  type Values,
+} from '../native';
+import { type Config, resolveConfig } from './config';
+import { draftQueries } from './draft';
+import type { Clusters, KmeansOptions, Vectors } from './types';
 import { countRows } from './vectors';
-
-export interface Clusters {
-  /** Fewer than were asked for, if the rows have too few distinct values. None is empty. */
-  centroids: Float32Array;
-  assignments: Uint32Array;
-}
 
 export interface PrincipalAxes {
   mean: Float32Array;
@@ -19,8 +22,57 @@ export interface PrincipalAxes {
   variances: Float32Array;
 }
 
-/** Lloyd's algorithm from random rows. Floats are compared and averaged as 8-bit codes. */
+async function cluster(
+  vectors: Vectors,
+  config: Config,
+  options: JobOptions,
+  work: (rows: NativeDraft, job: AsyncJob) => Promise<Clusters>,
+): Promise<Clusters> {
+  const index = native().createIndex(config, 1);
+  const { draft, fill } = draftQueries({ index, config }, vectors, 'vectors');
+  try {
+    await runInTurns(fill, options.signal);
+    return await runJob(options, (job) => work(draft.handle, job));
+  } finally {
+    draft.dispose();
+    native().release(index);
+  }
+}
+
+/** Divides vectors into `k` clusters, off the event loop. The same seed gives the same result. */
 export async function kmeans(
+  vectors: Vectors,
+  k: number,
+  options: KmeansOptions,
+): Promise<Clusters> {
+  const { signal, ...others } = checkOptions('options', options, [
+    'dimensions',
+    'metric',
+    'seed',
+    'threads',
+    'signal',
+  ]);
+  const config = resolveConfig(others);
+  const count = countRows('vectors', vectors, config.dimensions);
+  if (checkInteger('k', k, 1) > count) {
+    throw new NbnnError(
+      'INVALID_ARGUMENT',
+      `There are more clusters than vectors: k is ${k}, for ${count} vectors`,
+    );
+  }
+  return cluster(
+    vectors,
+    config,
+    { threads: config.threads, signal: checkSignal(signal) },
+    (rows, job) => native().findClusters(rows, k, config.seed, job),
+  );
+}
+
+/**
+ * The middle of `kmeans` alone, as the published baselines have it: so many iterations from random
+ * rows, on 8-bit codes. No cluster is empty, so there are fewer if the rows have too few values.
+ */
+export async function lloyd(
   values: Values,
   dimensions: number,
   clusters: number,
@@ -31,11 +83,8 @@ export async function kmeans(
   const config = resolveConfig({ dimensions, dtype, seed: options.seed });
   const iterations = checkInteger('iterations', options.iterations ?? 10, 1);
   checkInteger('clusters', clusters, 1);
-  const index = native().createIndex(config, 1);
-  const rows = new Draft({ index, config }, countRows('rows', values, dimensions));
-  await runInTurns(rows.rows(values, 'rows'), options.signal);
-  return runJob(options, (job) =>
-    native().kmeans(rows.handle, clusters, iterations, config.seed, job),
+  return cluster(values, config, options, (rows, job) =>
+    native().kmeans(rows, clusters, iterations, config.seed, job),
   );
 }
 

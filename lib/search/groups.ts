@@ -19,7 +19,7 @@ const GROUP_OPTION_NAMES = ['by', ...OPTION_NAMES];
 const NO_GROUP = 0;
 /** The addon keeps at least so many results, since fewer say too little about those still missing. */
 const LEAST_KEPT = 10;
-const NEIGHBOURS_PER_RESULT = 256;
+const NEIGHBOURS_PER_RESULT = 200;
 const LEAST_WIDTH = 12;
 /** At a recall of 0.95, candidates are measured up to this multiple of the last result's turn. */
 const PATIENCE = 2.5;
@@ -131,7 +131,8 @@ async function searchOnThreads(
     await engine.job(async (job) => {
       const { count } = queries;
       const isDone =
-        count > 1 && (await measureCandidates(handle, count, request[0], engine.config.recall, job));
+        count > 1 &&
+        (await measureCandidates(handle, count, request[0], engine.config.recall, job));
       if (!isDone) await native().finishGroupSearch(handle, job);
     }, search.signal);
     return readGroups(native().groupResults(handle, SHARED_BYTES), search);

@@ -6,7 +6,7 @@ import { exportEngine, exportEngineSync, importEngine, importEngineSync } from '
 import type { Id } from './types';
 import { VectorIndex } from './vector-index';
 
-export { type Clusters, kmeans, type PrincipalAxes, principalAxes } from './clustering';
+export { lloyd, type PrincipalAxes, principalAxes } from './clustering';
 export { ARRAY_TYPES, INDEX_TYPES, MAX_DIMENSIONS, METRICS, STRUCTURE_TYPES } from './config';
 export { countRows } from './vectors';
 

@@ -202,6 +202,24 @@ export interface GroupResult<I extends Id = Id> extends SearchResult<I> {
   groups: MetadataValue[];
 }
 
+/** The options of `knnGraph`. */
+export type KnnGraphOptions = Pick<
+  SearchOptions,
+  'radius' | 'checks' | 'reach' | 'work' | 'signal'
+>;
+
+/** The options of `kmeans`. */
+export interface KmeansOptions
+  extends Pick<VectorIndexOptions, 'dimensions' | 'metric' | 'seed' | 'threads'>, Abortable {}
+
+/** What `kmeans` found. */
+export interface Clusters {
+  /** One after another. Under `cosine` and `ip` they have unit length. */
+  centroids: Float32Array;
+  /** For each vector, the number of its nearest centroid. */
+  assignments: Uint32Array;
+}
+
 /** What `stats()` returns. */
 export interface IndexStats extends StructureSettings {
   /** The type in use. */

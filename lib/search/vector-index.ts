@@ -18,6 +18,7 @@ import { openFolder } from './folder';
 import { searchGroups } from './groups';
 import { idsIn, nativeId } from './ids';
 import { exportEngine, exportEngineSync, importEngine, importEngineSync } from './index-file';
+import { knnGraph } from './knn-graph';
 import { checkSearch } from './request';
 import { BatchSearcher } from './search-batch';
 import { searchOne } from './search-one';
@@ -32,6 +33,7 @@ import type {
   GroupSearchOptions,
   Id,
   IndexStats,
+  KnnGraphOptions,
   LoadOptions,
   Metadata,
   Metric,
@@ -235,6 +237,11 @@ export class VectorIndex<I extends Id = number> {
     options: GroupSearchOptions<I>,
   ): Promise<GroupResult<I>> {
     return searchGroups(this.engine, queries, k, ofAnyId(options)) as Promise<GroupResult<I>>;
+  }
+
+  /** For each of `ids()`, its `k` nearest other vectors. */
+  knnGraph(k: number, options: KnnGraphOptions = {}): Promise<BatchResult<I>> {
+    return knnGraph(this.engine, k, options) as Promise<BatchResult<I>>;
   }
 
   /** A copy of the stored vector, or `undefined`. */

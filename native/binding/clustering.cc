@@ -2,9 +2,17 @@
 #include "codec/quantizer.h"
 #include "learn/kmeans.h"
 #include "learn/pca.h"
+#include "query/clusters.h"
 
 namespace nbnn::binding {
 namespace {
+
+Napi::Value describeClusters(Napi::Env env, const Clusters& found) {
+  Napi::Object result = Napi::Object::New(env);
+  result["centroids"] = toArray(env, found.centroids);
+  result["assignments"] = toArray(env, found.assignments);
+  return result;
+}
 
 Napi::Value clusterRows(Call call) {
   return runAsync(
@@ -20,14 +28,19 @@ Napi::Value clusterRows(Call call) {
         for (size_t start = 0; start < found.means.size(); start += space.dimensions) {
           quantizer.decode(&found.means[start]);
         }
-        return found;
+        return Clusters{std::move(found.means), std::move(found.assignments)};
       },
-      [](Napi::Env env, const Clustering& found) {
-        Napi::Object result = Napi::Object::New(env);
-        result["centroids"] = toArray(env, found.means);
-        result["assignments"] = toArray(env, found.assignments);
-        return result;
-      });
+      describeClusters);
+}
+
+Napi::Value clusterVectors(Call call) {
+  return runAsync(
+      call[3],
+      [draft = take<Draft>(call[0]), count = toSize(call[1]),
+       seed = toSize(call[2])](const Job& job) {
+        return findClusters(draft->space, draft->finishedRows(), count, seed, job);
+      },
+      describeClusters);
 }
 
 Napi::Value findPrincipalAxes(Call call) {
@@ -50,6 +63,7 @@ Napi::Value findPrincipalAxes(Call call) {
 
 void registerClustering(Napi::Object exports) {
   define(exports, "kmeans", clusterRows);
+  define(exports, "findClusters", clusterVectors);
   define(exports, "principalAxes", findPrincipalAxes);
 }
 

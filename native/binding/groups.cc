@@ -2,6 +2,7 @@
 #include "binding/index.h"
 #include "binding/search.h"
 #include "collection/group_search.h"
+#include "collection/knn_graph.h"
 
 namespace nbnn::binding {
 namespace {
@@ -107,6 +108,15 @@ Napi::Value groupResults(Call call) {
   return deliver(encodeGroups(pending.search(), pending.withMetadata), call[1]);
 }
 
+Napi::Value findKnnGraph(Call call) {
+  return runAsync(
+      call[5],
+      [state = stateOf(call[0]), request = requestAt(call, 1)](const Job& job) {
+        return encodeResults(*state, knnGraph(*state, request, job), false);
+      },
+      wrap<Sections>);
+}
+
 }  // namespace
 
 void registerGroups(Napi::Object exports) {
@@ -116,6 +126,7 @@ void registerGroups(Napi::Object exports) {
   define(exports, "measureGroups", measureGroups);
   define(exports, "finishGroupSearch", finishGroupSearch);
   define(exports, "groupResults", groupResults);
+  define(exports, "knnGraph", findKnnGraph);
 }
 
 }  // namespace nbnn::binding

@@ -2,6 +2,7 @@
 import type { NativeDraft, Snapshot } from './index';
 import type { Values } from './kernels';
 import type { NativeFilter, Request, Source } from './search';
+import type { Sections } from './storage';
 import type { AsyncJob, Handle } from './support';
 
 /** One call at a time may use it. */
@@ -38,4 +39,7 @@ export interface GroupsBinding {
   /** Completes it with no candidates given: for several queries, by a scan. */
   finishGroupSearch(search: NativeGroupSearch, job: AsyncJob): Promise<void>;
   groupResults(search: NativeGroupSearch, shared: Uint8Array): Uint8Array;
+
+  /** The sections of `searchMany`, with each live vector as a query. */
+  knnGraph(snapshot: Snapshot, ...rest: [...Request, job: AsyncJob]): Promise<Sections>;
 }

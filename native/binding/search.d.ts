@@ -51,6 +51,12 @@ export interface SearchBinding {
     seed: number,
     job: AsyncJob,
   ): Promise<{ centroids: Float32Array; assignments: Uint32Array }>;
+  findClusters(
+    rows: NativeDraft,
+    count: number,
+    seed: number,
+    job: AsyncJob,
+  ): Promise<{ centroids: Float32Array; assignments: Uint32Array }>;
   principalAxes(
     rows: Float32Array,
     dimensions: number,

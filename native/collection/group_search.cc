@@ -89,7 +89,8 @@ double GroupSearch::costOfSearch(const Request& request) const {
     const auto admitted = static_cast<double>(grouping_.admitted(i));
     const Calibration::Point point = vectors.calibration.at(request.k, false);
     double examined = point.reach < 0 ? INFINITY : point.cost;
-    if (request.reach >= 0) examined = kLightCost * std::max(point.cost, vectors.calibration.few.cost);
+    if (request.reach >= 0)
+      examined = kLightCost * std::max(point.cost, vectors.calibration.few.cost);
     if (request.checks > 0)
       examined = static_cast<double>(request.checks) * vectors.structure->examineCost();
     if (vectors.plan.type == 0 || admitted == 0) {
@@ -149,16 +150,17 @@ std::span<const GroupSearch::Result> GroupSearch::results() const {
 
 void GroupSearch::measureExactly(std::span<Result> candidates, const Job& job) {
   std::atomic<size_t> rowsRead = 0;
-  parallelRanges(job, candidates.size(), divideUp(groupsPerTask(), 4), [&](size_t first, size_t end) {
-    std::vector<Stretch> members;
-    for (Result& candidate : candidates.subspan(first, end - first)) {
-      grouping_.listMembers(candidate.group, members);
-      const Chamfer::Measured measured = chamfer_.exact(members, job);
-      candidate.distance = measured.distance;
-      candidate.nearest = measured.nearest;
-      rowsRead += measured.rowsRead;
-    }
-  });
+  parallelRanges(job, candidates.size(), divideUp(groupsPerTask(), 4),
+                 [&](size_t first, size_t end) {
+                   std::vector<Stretch> members;
+                   for (Result& candidate : candidates.subspan(first, end - first)) {
+                     grouping_.listMembers(candidate.group, members);
+                     const Chamfer::Measured measured = chamfer_.exact(members, job);
+                     candidate.distance = measured.distance;
+                     candidate.nearest = measured.nearest;
+                     rowsRead += measured.rowsRead;
+                   }
+                 });
   work_.reranked += rowsRead;
   const auto before = static_cast<ptrdiff_t>(results_.size());
   std::ranges::copy_if(candidates, std::back_inserter(results_), [&](const Result& candidate) {
@@ -260,7 +262,8 @@ bool GroupSearch::searchOne(double budget, const Job& job) {
       return true;
     }
     width = 2 * width * std::min<size_t>(8, divideUp(k, numbers.size() + 1));
-    if (isShort || spent_ + costOfSearch(requestFor(width, false)) > kAffordable * costOfScan()) break;
+    if (isShort || spent_ + costOfSearch(requestFor(width, false)) > kAffordable * costOfScan())
+      break;
   }
   if (spent_ + costOfScan() > budget) return false;
   scan(job);

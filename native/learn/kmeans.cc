@@ -137,6 +137,52 @@ Clustering refine(const Space& space, const Matrix& records, const Matrix& centr
   return state;
 }
 
+// Greedy k-means++ (Arthur and Vassilvitskii, 2007): a few records are drawn, the likelier the
+// further they are from the centroids so far, and the one that lowers the error most is the next.
+Matrix spreadCentroids(const Space& space, const Matrix& records, size_t clusters, Random& random,
+                       const Job& job) {
+  constexpr size_t kGrain = 512;
+  const size_t trials = clusters <= 256 ? 2 + std::bit_width(clusters) : 2;
+  const Matrix sample = drawSample(
+      space, records, std::max(std::clamp<size_t>(16 * clusters, 2048, 4096), 4 * clusters), random,
+      job);
+  const size_t count = sample.count(), pieces = divideUp(count, kGrain);
+  const Scan scan(space, 0);
+  std::vector<const uint8_t*> pointers(count);
+  for (size_t i = 0; i < count; ++i) pointers[i] = sample[i];
+  std::vector<double> errors(count, INFINITY), cumulative(count), totals(pieces * trials);
+  std::vector<Rank> ranks(trials * count);
+  std::vector<uint32_t> chosen, drawn(trials, random.below(count));
+  const auto errorAfter = [&](size_t trial, size_t i) {
+    return std::min<double>(errors[i], estimateOf(space.lossless(), ranks[trial * count + i]));
+  };
+  while (chosen.size() < clusters) {
+    const bool isLong = count * trials * space.dimensions > size_t{1} << 23;
+    parallelRanges(isLong ? job : job.serial(), count, kGrain, [&](size_t first, size_t end) {
+      for (size_t trial = 0; trial < trials; ++trial) {
+        scanKernels().measure(scan, scanKernels().prepare(scan, sample[drawn[trial]]),
+                              std::span(pointers).subspan(first, end - first),
+                              &ranks[trial * count + first]);
+        double total = 0;
+        for (size_t i = first; i < end; ++i) total += errorAfter(trial, i);
+        totals[trial * pieces + first / kGrain] = total;
+      }
+    });
+    const size_t best = std::ranges::min(countFrom(0, trials), {}, [&](size_t trial) {
+      return std::accumulate(&totals[trial * pieces], &totals[trial * pieces] + pieces, 0.0);
+    });
+    chosen.push_back(drawn[best]);
+    for (size_t i = 0; i < count; ++i) errors[i] = errorAfter(best, i);
+    std::partial_sum(errors.begin(), errors.end(), cumulative.begin());
+    for (uint32_t& record : drawn) {
+      record = std::upper_bound(cumulative.begin(), cumulative.end() - 1,
+                                random.unit() * cumulative.back()) -
+               cumulative.begin();
+    }
+  }
+  return sample.gather(chosen, job);
+}
+
 }  // namespace
 
 Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, size_t iterations,
@@ -144,6 +190,13 @@ Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, si
   require(records.count() > 0 && clusters > 0 && iterations > 0, "nothing to cluster");
   Random random(seed);
   const Matrix first = records.gather(random.sample(clusters, records.count()), job);
+  return refine(space, records, first, iterations, random, job);
+}
+
+Clustering seededKmeans(const Space& space, const Matrix& records, size_t clusters,
+                        size_t iterations, uint64_t seed, const Job& job) {
+  Random random(seed);
+  const Matrix first = spreadCentroids(space, records, clusters, random, job);
   return refine(space, records, first, iterations, random, job);
 }
 

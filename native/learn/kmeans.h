@@ -17,6 +17,11 @@ struct Clustering {
 Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, size_t iterations,
                   uint64_t seed, const Job& job);
 
+// The same from a start that is spread over the records, which reaches a lower error sooner and
+// seldom leaves two distinct clusters with one centroid.
+Clustering seededKmeans(const Space& space, const Matrix& records, size_t clusters,
+                        size_t iterations, uint64_t seed, const Job& job);
+
 // Centroids for a large set, from a sample that is clustered in two levels. Neighbours in the
 // result are mostly neighbours in space.
 Matrix trainCentroids(const Space& space, const Matrix& records, size_t clusters, uint64_t seed,

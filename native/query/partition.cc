@@ -1,5 +1,7 @@
 #include "query/partition.h"
 
+#include <bit>
+
 #include "query/column.h"
 
 namespace nbnn {
@@ -39,6 +41,10 @@ void Partition::add(std::string_view document, uint32_t first, uint32_t end) {
 }
 
 void Partition::finish() {
+  if (!ranges_.empty()) shift_ = std::bit_width(ranges_.back().end / ranges_.size()) - 1;
+  for (size_t i = 0; i < ranges_.size(); ++i) {
+    while (signposts_.size() << shift_ < ranges_[i].end) signposts_.push_back(i);
+  }
   members_ = {values_.size(), [&](auto emit) {
                 for (const Range& range : ranges_) {
                   if (range.group != kNoGroup) emit(range.group, range);
@@ -52,7 +58,12 @@ uint32_t Partition::find(const Value& value) const {
 }
 
 const Partition::Range* Partition::rangeFrom(uint32_t slot) const {
-  const auto found = std::ranges::upper_bound(ranges_, slot, {}, &Range::end);
+  const size_t post = slot >> shift_;
+  if (post >= signposts_.size()) return nullptr;
+  const auto end =
+      post + 1 < signposts_.size() ? ranges_.begin() + signposts_[post + 1] : ranges_.end();
+  const auto found =
+      std::ranges::upper_bound(ranges_.begin() + signposts_[post], end, slot, {}, &Range::end);
   return found == ranges_.end() ? nullptr : &*found;
 }
 

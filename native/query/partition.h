@@ -48,6 +48,9 @@ class Partition {
   std::vector<Value> values_;
   std::unordered_map<Value, uint32_t, Hash, Equal> numbers_;
   std::vector<Range> ranges_;
+  // For each 2^shift_ slots, the first range that ends after their start.
+  std::vector<uint32_t> signposts_;
+  size_t shift_ = 0;
   Groups<Range> members_{0, [](auto /*emit*/) {}};
 };
 

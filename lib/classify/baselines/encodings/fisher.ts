@@ -1,7 +1,7 @@
 import { project, projectedDimensions, type Projection } from '../../../images/project';
 import type { Descriptors } from '../../../images/types';
 import { native, runJob } from '../../../native';
-import { kmeans } from '../../../search/internal';
+import { lloyd } from '../../../search/internal';
 import { chooseColour } from '../../nbnn/tune';
 import type { Run } from '../../run';
 import { Table } from '../table';
@@ -70,7 +70,7 @@ async function learnMixture(
   run: Run,
 ): Promise<Mixture> {
   const options = { iterations: KMEANS_ITERATIONS, seed, threads: run.threads, signal: run.signal };
-  const { centroids } = await kmeans(descriptors, dimensions, Math.min(words, count), options);
+  const { centroids } = await lloyd(descriptors, dimensions, Math.min(words, count), options);
   using points = Table.of(descriptors, dimensions);
   const mixture = await fitMixture(points, centroids, colour ? COLOUR_EM : EM, run);
   return { ...mixture, variances: mixture.variances.map((variance) => variance * SLACK) };

@@ -1,7 +1,7 @@
 import { project, projectedDimensions, type Projection } from '../../../images/project';
 import type { Kernel } from '../../../native';
 import { VectorIndex } from '../../../search';
-import { kmeans } from '../../../search/internal';
+import { lloyd } from '../../../search/internal';
 import type { Run } from '../../run';
 import type { Settings } from '../../settings';
 import type { TrainingSet } from '../../training-set';
@@ -97,7 +97,7 @@ async function learnVocabulary(
       run.progress('learning the vocabulary', 0, 1);
       const { descriptors, count } = await project(sample, projection);
       const options = { iterations: KMEANS_ITERATIONS, seed, threads, signal };
-      const { centroids } = await kmeans(descriptors, dimensions, Math.min(words, count), options);
+      const { centroids } = await lloyd(descriptors, dimensions, Math.min(words, count), options);
       run.progress('learning the vocabulary', 1, 1);
       return Int8Array.from(centroids, Math.round);
     },

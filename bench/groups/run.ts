@@ -1,0 +1,208 @@
+// searchGroups, knnGraph and kmeans beside their peers, on one core, with k = 10.
+//
+//   tsx bench/groups/run.ts groups cranfield|wordnet-tokens|dinov2-images [--peer-queries N]
+//   tsx bench/groups/run.ts storage cranfield
+//   tsx bench/groups/run.ts one|knn-graph mpnet|glove
+//   tsx bench/groups/run.ts kmeans mpnet|glove [--clusters N]
+//
+// With --peer-queries 0, only nbnn runs.
+import { join } from 'node:path';
+import { parseArgs } from 'node:util';
+import { mean, sum } from '../../lib/classify/statistics';
+import { kmeans, VectorIndex, type VectorIndexOptions } from '../../lib/search';
+import { CACHE } from '../cache';
+import { keepToCores } from '../cores';
+import { markdownTable } from '../markdown';
+import { loadSet, type SetName } from '../sets';
+import type { GroupedRows } from '../sets/embed';
+import { type GroupSetName, loadGroupSet } from '../sets/groups';
+import { recallOf, runPeer, timed, type Trial } from './peers';
+
+const K = 10;
+const CHUNKS_PER_DOCUMENT = 10;
+const GRAPH_STRIDE = 100;
+
+const { values: flags, positionals } = parseArgs({
+  options: {
+    'peer-queries': { type: 'string', default: '30' },
+    clusters: { type: 'string', default: '256' },
+  },
+  allowPositionals: true,
+});
+const peerQueries = Number(flags['peer-queries']);
+
+async function peer<T>(name: string, ...task: Parameters<typeof runPeer>): Promise<Trial<T>[]> {
+  const trials = peerQueries > 0 ? await runPeer<T>(...task) : [];
+  return trials.map((trial) => ({ ...trial, setting: `${name}, ${trial.setting}` }));
+}
+
+function runsOf({ values, dimensions, counts }: GroupedRows): GroupedRows['values'][] {
+  let end = 0;
+  return Array.from(counts, (count) => values.subarray(end, (end += count * dimensions)));
+}
+
+async function indexOf(
+  { values, dimensions, counts }: GroupedRows,
+  options: Partial<VectorIndexOptions> = {},
+): Promise<VectorIndex> {
+  const index = new VectorIndex({ dimensions, metric: 'cosine', threads: 1, ...options });
+  const metadata = Array.from(counts, (_, document) => ({ document }));
+  await index.add(values, undefined, { metadata, runs: counts });
+  return index;
+}
+
+/** The first pass makes the codes of the groups. */
+async function searchEach(
+  setting: string,
+  index: VectorIndex,
+  queries: GroupedRows['values'][],
+  checks?: number,
+): Promise<Trial<number[][]>> {
+  await index.searchGroups(queries[0], K, { by: 'document', checks: Infinity });
+  return timed(setting, async () => {
+    const found: number[][] = [];
+    for (const query of queries) {
+      const { groups } = await index.searchGroups(query, K, { by: 'document', checks });
+      found.push(groups as number[]);
+    }
+    return found;
+  });
+}
+
+function ndcgOf(found: number[][], relevant?: number[][]): string {
+  if (found.length !== relevant?.length) return '';
+  const gain = (hits: boolean[]): number => sum(hits.map((hit, i) => +hit / Math.log2(i + 2)));
+  const each = found.map(
+    (list, i) =>
+      gain(list.map((document) => relevant[i].includes(document))) /
+      gain(relevant[i].slice(0, K).map(() => true)),
+  );
+  return mean(each).toFixed(4);
+}
+
+function describe(
+  { setting, seconds, found }: Trial<number[][]>,
+  truth: number[][],
+  relevant?: number[][],
+): string[] {
+  const milliseconds = ((1000 * seconds) / found.length).toFixed(2);
+  return [setting, milliseconds, recallOf(found, truth).toFixed(3), ndcgOf(found, relevant)];
+}
+
+async function groups(name: string): Promise<string[][]> {
+  const set = await loadGroupSet(name as GroupSetName);
+  const queries = runsOf(set.queries);
+  using index = await indexOf(set.documents);
+  using lists = await indexOf(set.documents, { optimizeFor: 'throughput' });
+  const trials = [
+    await searchEach('nbnn, exact', index, queries, Infinity),
+    await searchEach('nbnn, default', index, queries),
+    await searchEach("nbnn, optimizeFor: 'throughput'", lists, queries),
+    ...(await peer<number[][]>('maxsim-cpu', 'maxsim', set.folder, peerQueries)),
+    ...(await peer<number[][]>('LanceDB', 'lance', set.folder, peerQueries)),
+  ];
+  return [
+    ['Search', 'ms a query', 'Recall', 'nDCG@10'],
+    ...trials.map((trial) => describe(trial, trials[0].found, set.relevant)),
+  ];
+}
+
+async function storage(name: string): Promise<string[][]> {
+  const { documents, queries, relevant } = await loadGroupSet(name as GroupSetName);
+  using whole = await indexOf(documents, { type: 'flat' });
+  const truth = (await searchEach('', whole, runsOf(queries))).found;
+  const table = [['Options', 'ms a query', 'Recall', 'nDCG@10', 'Bytes a vector, saved']];
+  for (const recall of [0.95, 0.8, 0.5]) {
+    using index = await indexOf(documents, { storage: 'compact', type: 'ivf', recall });
+    const trial = await searchEach(`compact, ivf, recall ${recall}`, index, runsOf(queries));
+    const bytes = index.toBuffer().length / index.size;
+    table.push([...describe(trial, truth, relevant), bytes.toFixed(0)]);
+  }
+  return table;
+}
+
+/** Consecutive vectors stand in for the chunks of a document. Each pass is the best of three. */
+async function one(name: string): Promise<string[][]> {
+  const { base, queries } = await loadSet(name as SetName);
+  const size = base.values.length / base.dimensions;
+  const counts = new Int32Array(Math.ceil(size / CHUNKS_PER_DOCUMENT)).map((_, document) =>
+    Math.min(CHUNKS_PER_DOCUMENT, size - document * CHUNKS_PER_DOCUMENT),
+  );
+  using index = await indexOf({ ...base, counts });
+  const rows = runsOf({ ...queries, counts: new Int32Array(5000).fill(1) });
+  const truth = (await searchEach('', index, rows.slice(0, 200), Infinity)).found;
+  const [plain, grouped]: Trial<number[][]>[][] = [[], []];
+  for (let pass = 0; pass < 3; pass++) {
+    plain.push(await timed('search', async () => rows.map((row) => index.search(row, K).ids)));
+    grouped.push(await searchEach('searchGroups', index, rows));
+  }
+  const least = (trials: Trial<unknown>[]): string =>
+    ((1e6 * Math.min(...trials.map(({ seconds }) => seconds))) / rows.length).toFixed(1);
+  const recall = recallOf(grouped[0].found.slice(0, truth.length), truth).toFixed(3);
+  return [
+    ['search, µs', 'searchGroups, µs', 'Recall of groups'],
+    [least(plain), least(grouped), recall],
+  ];
+}
+
+async function knnGraph(name: string): Promise<string[][]> {
+  const { base } = await loadSet(name as SetName);
+  const size = base.values.length / base.dimensions;
+  const sample = Array.from({ length: Math.ceil(size / GRAPH_STRIDE) }, (_, i) => i * GRAPH_STRIDE);
+  const trials: Trial<number[][]>[] = [];
+  let truth: number[][] = [];
+  for (const optimizeFor of ['latency', 'throughput'] as const) {
+    using index = await indexOf({ ...base, counts: Int32Array.of(size) }, { optimizeFor });
+    const trial = await timed(`nbnn, ${index.stats().type}`, () => index.knnGraph(K));
+    const { ids } = trial.found;
+    trials.push({ ...trial, found: sample.map((id) => [...ids.slice(id * K, (id + 1) * K)]) });
+    const rows = sample.map((id) => index.get(id)!);
+    const exact = (await index.searchBatch(rows, K + 1, { checks: Infinity })).ids;
+    truth = sample.map((own, i) =>
+      [...exact.slice(i * (K + 1), (i + 1) * (K + 1))].filter((id) => id !== own).slice(0, K),
+    );
+  }
+  trials.push(...(await peer<number[][]>('faiss', 'knn-graph', join(CACHE, name), GRAPH_STRIDE)));
+  return [
+    ['Index, already built', 'Seconds', 'Recall'],
+    ...trials.map(({ setting, seconds, found }) => [
+      setting,
+      seconds.toFixed(2),
+      recallOf(found, truth).toFixed(3),
+    ]),
+  ];
+}
+
+/** Of the vectors at unit length, as the peer reads them. */
+async function clusters(name: string): Promise<string[][]> {
+  const { values, dimensions } = (await loadSet(name as SetName)).base;
+  const rows = Float32Array.from(values);
+  for (let first = 0; first < rows.length; first += dimensions) {
+    const row = rows.subarray(first, first + dimensions);
+    const length = Math.hypot(...row);
+    row.forEach((value, d) => (row[d] = value / length));
+  }
+  const k = Number(flags.clusters);
+  const ours = await timed('nbnn', () => kmeans(rows, k, { dimensions, threads: 1 }));
+  const { centroids, assignments } = ours.found;
+  const centreAt = (i: number): number =>
+    centroids[assignments[Math.floor(i / dimensions)] * dimensions + (i % dimensions)];
+  const error = rows.reduce((total, value, i) => total + (value - centreAt(i)) ** 2, 0);
+  const trials = [
+    { ...ours, found: error / assignments.length },
+    ...(await peer<number>('faiss', 'kmeans', join(CACHE, name), k)),
+  ];
+  return [
+    [`k = ${k}`, 'Seconds', 'Mean squared distance'],
+    ...trials.map(({ setting, seconds, found }) => [setting, seconds.toFixed(2), found.toFixed(5)]),
+  ];
+}
+
+async function main([task, name]: string[]): Promise<void> {
+  const tasks = { groups, storage, one, 'knn-graph': knnGraph, kmeans: clusters };
+  if (!(task in tasks) || !name) throw new Error(`Give one of ${Object.keys(tasks)}, and a set`);
+  keepToCores(1);
+  console.log(markdownTable(await tasks[task as keyof typeof tasks](name)));
+}
+
+void main(positionals);

@@ -1,0 +1,101 @@
+#include "collection/knn_graph.h"
+
+#include "core/random.h"
+
+namespace nbnn {
+namespace {
+
+constexpr size_t kPilotQueries = 500;
+// Below this, the pilot would take more time than it saves.
+constexpr size_t kLeastForPilot = 20 * kPilotQueries;
+// The rest of the misses that the recall allows is for the pilot's own error.
+constexpr double kShareOfMisses = 0.7;
+constexpr size_t kBisections = 5;
+constexpr size_t kBytesPerThread = 16 << 20;
+constexpr size_t kMostResults = size_t{1} << 28;
+
+// `positions` ascend.
+Matrix rowsAt(const State& state, std::span<const uint32_t> positions, const Job& job) {
+  Matrix rows;
+  size_t first = 0;
+  for (const Segment& segment : state.segments) {
+    std::vector<uint32_t> slots;
+    for (; !positions.empty() && positions[0] < first + segment.size();
+         positions = positions.subspan(1)) {
+      slots.push_back(positions[0] - first);
+    }
+    if (!slots.empty()) rows = rows.followedBy(segment.vectors->read(slots, job));
+    first += segment.size();
+  }
+  return rows;
+}
+
+// A vector need not be among its own nearest: it may have copies, or the metric may be `ip`.
+Neighbours othersNear(const State& state, std::span<const uint32_t> positions, Request request,
+                      const Job& job) {
+  const size_t k = request.k++;
+  Neighbours found = search(state, rowsAt(state, positions, job), request, {}, job);
+  size_t kept = 0;
+  for (size_t query = 0, next = 0; query < positions.size(); ++query) {
+    const size_t first = kept;
+    for (const size_t end = next + found.counts[query]; next < end; ++next) {
+      if (found.slots[next] == positions[query] || kept - first == k) continue;
+      found.slots[kept] = found.slots[next];
+      found.distances[kept++] = found.distances[next];
+    }
+    found.counts[query] = kept - first;
+  }
+  found.slots.resize(kept);
+  found.distances.resize(kept);
+  return found;
+}
+
+// The calibration allows for queries that are far harder than stored vectors. Here they are known,
+// so a sample tells what reach is enough. Negative if only the calibrated effort is.
+double leastReach(const State& state, std::span<const uint32_t> live, Request request,
+                  const Job& job) {
+  const double calibrated = state.segments[0].vectors->calibration.at(request.k + 1, false).reach;
+  if (calibrated <= 0) return -1;
+  std::vector<uint32_t> sample = Random(state.config.plan.seed).sample(kPilotQueries, live.size());
+  for (uint32_t& position : sample) position = live[position];
+  const Neighbours truth =
+      othersNear(state, sample, {request.k, INFINITY, Effort::kEverything}, job);
+  const double allowed =
+      kShareOfMisses * (1 - state.config.recall) -
+      (state.config.rowStorage() == Storage::kCompact ? missesOfStorage(state.config) : 0);
+  double enough = -1, low = 0, high = calibrated;
+  for (size_t step = 0; step < kBisections; ++step) {
+    request.reach = (low + high) / 2;
+    if (1 - recallOf(othersNear(state, sample, request, job), truth) <= allowed) {
+      enough = high = request.reach;
+    } else {
+      low = request.reach;
+    }
+  }
+  return enough;
+}
+
+}  // namespace
+
+Neighbours knnGraph(const State& state, Request request, const Job& job) {
+  const std::vector<uint32_t> live = livePositions(state, nullptr);
+  if (live.empty() || request.k == 0) return {{}, {}, std::vector<uint32_t>(live.size()), {}};
+  const bool choosesEffort = request.checks == 0 && request.reach < 0 && state.config.checks == 0;
+  if (choosesEffort && request.radius == INFINITY && live.size() >= kLeastForPilot)
+    request.reach = leastReach(state, live, request, job);
+
+  const size_t step =
+      job.threads * divideUp(kBytesPerThread, state.config.space().rowBytes() + 256);
+  std::vector<Neighbours> parts;
+  for (size_t first = 0, results = 0; first < live.size(); first += step) {
+    const auto some = std::span(live).subspan(first, std::min(step, live.size() - first));
+    parts.push_back(othersNear(state, some, request, job));
+    if ((results += parts.back().slots.size()) > kMostResults) {
+      throw Error("LIMIT_EXCEEDED", "The graph has more than " + std::to_string(kMostResults) +
+                                        " links: lower k or the radius");
+    }
+  }
+  return joined(parts);
+}
+
+}  // namespace nbnn
