@@ -31,7 +31,8 @@ export class Cache {
   /** The same for what is decoded from a path or an object. */
   decoded<T>(image: unknown, decoding: object, make: () => Promise<T>): Promise<T> {
     const workspace = this.#workspace;
-    if (!workspace || !(typeof image === 'string' || image instanceof Object)) return make();
+    if (!workspace || !(typeof image === 'string' || (typeof image === 'object' && image !== null)))
+      return make();
     return workspace.get([workspace.keyOf(image), decoding], 'pixels', make);
   }
 }

@@ -1,3 +1,5 @@
+import { types } from 'node:util';
+
 /** What went wrong, for programs. The codes are stable; docs/errors.md explains each. */
 export type ErrorCode =
   | 'INVALID_ARGUMENT'
@@ -46,7 +48,7 @@ export function throwIfAborted(signal: AbortSignal | undefined): void {
 }
 
 export function messageOf(error: unknown): string {
-  return error instanceof Error ? error.message : String(error);
+  return types.isNativeError(error) || error instanceof Error ? error.message : String(error);
 }
 
 /** Words a failure of the file system: `fileError('read', path, error)`. */

@@ -1,9 +1,9 @@
 // Checks the caller's input and copies it to native memory, a piece at a time. Native work thus
 // never reads a buffer that the caller could change or transfer.
 import { NbnnError } from '../core/errors';
-import { type Loop, loopOver, runAtOnce } from '../core/turns';
+import { type Loop, loopOver, runAtOnce, runInTurns } from '../core/turns';
 import { checkInteger, invalid } from '../core/validate';
-import { native, type NativeDraft, type NativeIndex } from '../native';
+import { native, type NativeDraft, type NativeIndex, runJob } from '../native';
 import { type Config, MAX_VECTORS } from './config';
 import { invalidId, isId, iterateIds, writeId } from './ids';
 import { writeMetadata } from './metadata';
@@ -12,6 +12,7 @@ import { borrowWriter, giveBack, type ValueWriter } from './values';
 import { countRows, refusal, valuesOfRows } from './vectors';
 
 const VALUES_PER_STEP = 2 ** 17;
+const LEAST_VALUES_TOUCHED = 2 ** 21;
 const ENTRIES_PER_STEP = 2048;
 const BYTES_PER_STEP = 2 ** 18;
 
@@ -43,6 +44,10 @@ export class Draft {
     }
     this.#config = config;
     this.handle = native().createDraft(index, capacity, isStored);
+  }
+
+  get unfilledValues(): number {
+    return (this.capacity - this.count) * this.#config.dimensions;
   }
 
   rows(vectors: Vectors, name: string): Loop {
@@ -163,6 +168,17 @@ export function drafting(draft: Draft, fill: Loop): Drafting {
       }
     },
   };
+}
+
+/** The first piece is copied during the call. There is no promise if that was all. */
+export function fillInTurns(
+  { draft, fill }: Drafting,
+  signal?: AbortSignal,
+): Promise<void> | undefined {
+  if (!fill()) return undefined;
+  if (draft.unfilledValues < LEAST_VALUES_TOUCHED) return runInTurns(fill, signal);
+  const touching = runJob({ signal }, (job) => native().touchDraft(draft.handle, job));
+  return touching.then(() => runInTurns(fill, signal));
 }
 
 export function draftQueries(

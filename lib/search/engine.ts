@@ -1,7 +1,7 @@
 // Holds the native object of an index, and orders the calls that return a promise.
 import { onAbort } from '../core/abort';
 import { NbnnError, throwIfAborted } from '../core/errors';
-import { isTurnOver, nextTurn, runAtOnce, runInTurns } from '../core/turns';
+import { isTurnOver, nextTurn, runAtOnce } from '../core/turns';
 import {
   type AsyncJob,
   native,
@@ -11,7 +11,7 @@ import {
   type Source,
 } from '../native';
 import type { Config } from './config';
-import type { Draft, Drafting } from './draft';
+import { type Draft, type Drafting, fillInTurns } from './draft';
 
 /** Writes that wait together go to the addon together, and in a folder they share one sync. */
 const MOST_WRITES_TOGETHER = 1024;
@@ -79,7 +79,7 @@ export class Engine {
     try {
       return use(snapshot);
     } finally {
-      native().release(snapshot);
+      native().releaseSnapshot(snapshot);
     }
   }
 
@@ -97,9 +97,8 @@ export class Engine {
     return [outcome, firstId as number];
   }
 
-  write({ draft, fill }: Drafting, signal?: AbortSignal): Promise<Written> {
-    const filling = fill() ? runInTurns(fill, signal) : undefined;
-    return this.#enqueue(true, draft, signal, filling);
+  write(drafting: Drafting, signal?: AbortSignal): Promise<Written> {
+    return this.#enqueue(true, drafting.draft, signal, fillInTurns(drafting, signal));
   }
 
   /** Work that has the index to itself. */
@@ -129,7 +128,7 @@ export class Engine {
       try {
         return await read(snapshot, this.#index);
       } finally {
-        native().release(snapshot);
+        native().releaseSnapshot(snapshot);
       }
     };
     return this.#enqueue(false, start, signal);
@@ -159,7 +158,7 @@ export class Engine {
       return await this.job(work, signal);
     } finally {
       this.#beforeWrite = undefined;
-      native().release(before);
+      native().releaseSnapshot(before);
     }
   }
 

@@ -4,7 +4,7 @@ import { NbnnError } from '../core/errors';
 import { inSequence, type Loop, loopOver, runInTurns } from '../core/turns';
 import { native, type Sections, type Snapshot } from '../native';
 import { MAX_BATCH_RESULTS } from './config';
-import { type Draft, draftQueries } from './draft';
+import { type Draft, draftQueries, fillInTurns } from './draft';
 import type { Engine } from './engine';
 import { listFiltered } from './filter';
 import type { Search } from './request';
@@ -103,11 +103,12 @@ export class BatchSearcher {
 
   async search(vectors: Vectors, search: Search): Promise<BatchResult> {
     const { engine } = this;
-    const { draft: queries, fill } = draftQueries(engine, vectors);
+    const drafting = draftQueries(engine, vectors);
+    const queries = drafting.draft;
     const { signal } = search;
-    const filling = runInTurns(fill, signal);
+    const filling = fillInTurns(drafting, signal);
     // It is awaited in the call's turn, which an abort may forestall.
-    filling.catch(() => undefined);
+    filling?.catch(() => undefined);
     try {
       return await engine.read(async (snapshot, index) => {
         const { version } = engine;

@@ -37,6 +37,22 @@ Napi::Value draftRows(Call call) {
   return result;
 }
 
+Napi::Value touchDraft(Call call) {
+  return runAsync(
+      call[1],
+      [draft = unwrap<Draft>(call[0])](const Job& job) {
+        Matrix& rows = draft->change.rows;
+        uint8_t* unfilled = rows.writable(draft->count);
+        parallelRanges(job, (rows.count() - draft->count) * rows.stride(), 4 << 20,
+                       [&](size_t first, size_t end) {
+                         for (size_t byte = first; byte < end; byte += kPageBytes)
+                           unfilled[byte] = 0;
+                       });
+        return true;
+      },
+      [](Napi::Env env, bool /*done*/) { return env.Undefined(); });
+}
+
 Napi::Value draftValues(Call call) {
   const size_t list = toSize(call[1]);
   require(list < Change::kListCount, "there is no such list");
@@ -73,6 +89,7 @@ std::optional<BadValue> writeValues(const Space& space, Napi::Value values, Matr
 void registerDrafts(Napi::Object exports) {
   define(exports, "createDraft", createDraft);
   define(exports, "draftRows", draftRows);
+  define(exports, "touchDraft", touchDraft);
   define(exports, "draftValues", draftValues);
   define(exports, "draftPositions", draftPositions);
 }

@@ -5,11 +5,15 @@
 namespace nbnn::binding {
 namespace {
 
-// V8 collects the whole heap for every 64 MB reported, which stalls a program with many objects.
-// At this share, dropped objects are still found before they pass a quarter of a gigabyte.
-constexpr int64_t kReportedOneIn = 3;
-constexpr int64_t kLeastReported = 1 << 20;
+constexpr int64_t kLeastReported = 256 << 10;
 constexpr size_t kGrowthBetweenSweeps = 8 << 20;
+
+// V8 collects the whole heap for every 64 MB reported, which stalls a program with many objects. It
+// is small indexes that are made and dropped by the thousand, so large ones count for less.
+int64_t weightOf(size_t bytes) {
+  constexpr size_t kSmall = 16 << 20;
+  return static_cast<int64_t>(std::min(bytes, kSmall) / 2 + bytes / 16);
+}
 
 }  // namespace
 
@@ -39,22 +43,21 @@ void Handles::destroy(napi_env env, void* data, void* /*unused*/) {
   const std::unique_ptr<Handle> handle(static_cast<Handle*>(data));
   napi_delete_reference(env, handle->weak);
   if (handle->owner->weighed_.erase(handle.get()) > 0)
-    handle->owner->report(env, -static_cast<int64_t>(handle->bytes));
+    handle->owner->report(env, -weightOf(handle->bytes));
 }
 
 void Handles::report(napi_env env, int64_t change) {
   unreported_ += change;
   if (std::abs(unreported_) < kLeastReported) return;
   int64_t total = 0;
-  napi_adjust_external_memory(env, unreported_ / kReportedOneIn, &total);
-  unreported_ %= kReportedOneIn;
+  napi_adjust_external_memory(env, std::exchange(unreported_, 0), &total);
 }
 
 void Handles::weigh(Napi::Env env, Handle& handle, size_t bytes) {
-  const int64_t change = static_cast<int64_t>(bytes - std::exchange(handle.bytes, bytes));
+  const size_t before = std::exchange(handle.bytes, bytes);
   weighed_.insert(&handle);
-  report(env, change);
-  grownSinceSweep_ += std::max<int64_t>(0, change);
+  report(env, weightOf(bytes) - weightOf(before));
+  grownSinceSweep_ += bytes - std::min(bytes, before);
   if (grownSinceSweep_ > std::max(kGrowthBetweenSweeps, 1024 * weighed_.size())) sweep(env);
 }
 
@@ -67,7 +70,7 @@ void Handles::sweep(Napi::Env env) {
     if (napi_get_reference_value(env, handle->weak, &value) != napi_ok || value != nullptr)
       return false;
     handle->object = nullptr;
-    freed += static_cast<int64_t>(handle->bytes);
+    freed += weightOf(handle->bytes);
     return true;
   });
   report(env, -freed);

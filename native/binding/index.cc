@@ -90,6 +90,17 @@ Napi::Value exportIndex(Call call) {
 
 Napi::Value snapshot(Call call) { return wrap(call.Env(), stateOf(call[0])); }
 
+Napi::Value releaseSnapshot(Call call) {
+  constexpr size_t kLeastSlowToFree = 8 << 20;
+  StatePtr state = std::move(*take<StatePtr>(call[0]));
+  const auto isLastHolder = [](const Segment& segment) {
+    return segment.vectors.use_count() == 1 && segment.vectors->bytes() > kLeastSlowToFree;
+  };
+  if (state.use_count() == 1 && std::ranges::any_of(state->segments, isLastHolder))
+    discard(call.Env(), std::move(state));
+  return {};
+}
+
 Napi::Value indexSize(Call call) { return toNumber(call.Env(), stateOf(call[0])->size()); }
 
 Napi::Value indexConfig(Call call) { return describe(call.Env(), stateOf(call[0])->config); }
@@ -206,6 +217,7 @@ void registerIndex(Napi::Object exports) {
   define(exports, "exportIndex", exportIndex);
   define(exports, "weighIndex", weighIndex);
   define(exports, "snapshot", snapshot);
+  define(exports, "releaseSnapshot", releaseSnapshot);
   define(exports, "indexSize", indexSize);
   define(exports, "indexConfig", indexConfig);
   define(exports, "indexStats", indexStats);

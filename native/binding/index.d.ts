@@ -54,6 +54,8 @@ export interface IndexBinding {
   /** Reports its size to the garbage collector. */
   weighIndex(index: NativeIndex): void;
   snapshot(source: NativeIndex | Snapshot): Snapshot;
+  /** If nothing else holds its segments, they are freed off the event loop. */
+  releaseSnapshot(snapshot: Snapshot): void;
   indexSize(source: NativeIndex | Snapshot): number;
   indexConfig(index: NativeIndex): object;
   indexStats(source: NativeIndex | Snapshot): object;
@@ -67,6 +69,8 @@ export interface IndexBinding {
     count: number,
     values: Values | Float64Array,
   ): BadValue | undefined;
+  /** Faults in the memory of the rows yet to be filled: one huge page can take milliseconds. */
+  touchDraft(draft: NativeDraft, job: AsyncJob): Promise<void>;
   /** `list` is one of Change::List in native/collection/change.h. */
   draftValues(draft: NativeDraft, list: number, values: Uint8Array, length: number): void;
   draftPositions(draft: NativeDraft, positions: Uint32Array): void;

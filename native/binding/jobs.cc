@@ -47,6 +47,10 @@ Napi::Value Jobs::start(Napi::Env env, size_t threads, std::shared_ptr<CancelFla
   return task->deferred.Promise();
 }
 
+void Jobs::discard(std::shared_ptr<const void> object) {
+  workers_.run([object = std::move(object)] {});
+}
+
 void Jobs::settle(napi_env env, napi_value /*unused*/, void* data, void* finished) {
   const std::unique_ptr<Task> task(static_cast<Task*>(finished));
   if (env == nullptr) return;

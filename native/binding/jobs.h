@@ -22,6 +22,9 @@ class Jobs {
   Napi::Value start(Napi::Env env, size_t threads, std::shared_ptr<CancelFlag> cancelled,
                     std::function<Finish(const Job&)> work);
 
+  // Lets go of `object` on another thread.
+  void discard(std::shared_ptr<const void> object);
+
  private:
   struct Task;
 

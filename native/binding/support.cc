@@ -138,6 +138,10 @@ void reportBytes(Napi::Env env, Handle& handle, size_t bytes) {
   handle.owner->weigh(env, handle, bytes);
 }
 
+void discard(Napi::Env env, std::shared_ptr<const void> object) {
+  instanceOf(env).jobs.discard(std::move(object));
+}
+
 Napi::Value startJob(Napi::Value job, std::function<Finish(const Job&)> work) {
   const size_t threads = std::max<size_t>(1, toSize(field(job, "threads")));
   const Napi::Value flagHandle = field(job, "cancelFlag");

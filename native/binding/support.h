@@ -102,6 +102,8 @@ std::shared_ptr<T> take(Napi::Value value) {
   return object;
 }
 
+void discard(Napi::Env env, std::shared_ptr<const void> object);
+
 Napi::Value startJob(Napi::Value job, std::function<Finish(const Job&)> work);
 
 // Runs work(Job) off the event loop, and returns a promise of finish(env, result). If `job`, a

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "core/buffer.h"
+
 namespace nbnn {
 
 // Values sorted into numbered groups by counting. Each group keeps the order of arrival.
@@ -17,12 +19,12 @@ class Groups {
   Groups(size_t groups, Each each) : starts_(groups + 2) {
     each([&](size_t group, const Value&) { ++starts_[group + 2]; });
     std::partial_sum(starts_.begin(), starts_.end(), starts_.begin());
-    values_.resize(starts_.back());
-    each([&](size_t group, const Value& value) { values_[starts_[group + 1]++] = value; });
+    values_ = Buffer<Value>(starts_.back());
+    each([&](size_t group, const Value& value) { values_.data()[starts_[group + 1]++] = value; });
   }
 
   size_t count() const { return starts_.size() - 2; }
-  std::span<const Value> values() const { return values_; }
+  std::span<const Value> values() const { return values_.readAll(); }
   std::span<const Value> operator[](size_t group) const { return between(group, group + 1); }
   std::span<const Value> between(size_t first, size_t end) const {
     return values().subspan(starts_[first], starts_[end] - starts_[first]);
@@ -30,7 +32,7 @@ class Groups {
 
  private:
   std::vector<size_t> starts_;
-  std::vector<Value> values_;
+  Buffer<Value> values_;
 };
 
 // The members of each group, where member i belongs to the group labels[i].

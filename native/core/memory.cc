@@ -1,6 +1,5 @@
 #include "core/memory.h"
 
-#include <cstring>
 #include <new>
 
 #include "core/arithmetic.h"
@@ -54,10 +53,11 @@ void advise(const void* start, size_t bytes, Access access) {
 
 std::shared_ptr<uint8_t> allocate(size_t bytes) {
   if (bytes >= kLargeBlock) return allocatePages(bytes);
-  void* start = ::operator new (bytes, std::align_val_t{kCacheLine});
-  std::memset(start, 0, bytes);
-  return {static_cast<uint8_t*>(start),
-          [](uint8_t* block) { ::operator delete (block, std::align_val_t{kCacheLine}); }};
+  // The aligned allocator of glibc asks for more than it keeps, and so cannot reuse what it freed.
+  const std::shared_ptr<uint8_t> block(new uint8_t[bytes + kCacheLine](),
+                                       std::default_delete<uint8_t[]>());
+  const auto address = reinterpret_cast<uintptr_t>(block.get());
+  return {block, block.get() + (roundUp(address, kCacheLine) - address)};
 }
 
 }  // namespace nbnn
