@@ -6,7 +6,7 @@ import { platformName } from '../lib/native/load';
 import { buildAddon, ROOT, run } from './run';
 
 run(process.execPath, [require.resolve('typescript/bin/tsc')]);
-run(process.execPath, [require.resolve('tsx/cli'), 'scripts/bundle-plot.ts']);
+run(process.execPath, [require.resolve('tsx/cli'), 'scripts/bundle-libraries.ts']);
 run(process.execPath, ['scripts/build-esm.mjs']);
 
 // npm copies only the package's files out of a git clone, and build/ is not among them.

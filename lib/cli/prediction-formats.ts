@@ -1,6 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { Prediction } from '../classify/prediction';
+import { parse, parseStream, stringify } from '../images/csv-libraries';
 import { oneLine } from './output';
 
 /** One way to write predictions, and to find the images again in what was written. */
@@ -79,10 +80,7 @@ export function jsonFormat(top: number | undefined): PredictionFormat {
 }
 
 /** CSV with a header. Text that a spreadsheet would run as a formula gets a leading apostrophe. */
-export async function csvFormat(top: number = 1, showsTrust = false): Promise<PredictionFormat> {
-  const { stringify } = await import('csv-stringify/sync');
-  const { parse } = await import('csv-parse');
-  const { parse: parseAtOnce } = await import('csv-parse/sync');
+export function csvFormat(top: number = 1, showsTrust = false): PredictionFormat {
   const row = (cells: unknown[]): string =>
     stringify([cells], {
       eof: false,
@@ -110,10 +108,10 @@ export async function csvFormat(top: number = 1, showsTrust = false): Promise<Pr
         ...(showsTrust ? trustCells(prediction) : []),
       ]);
     },
-    keyOf: (image) => parseAtOnce(row([image]))[0][0],
+    keyOf: (image) => parse(row([image]))[0][0],
     async *imagesIn(text) {
       let first = true;
-      for await (const cells of text.pipe(parse()) as AsyncIterable<string[]>) {
+      for await (const cells of text.pipe(parseStream()) as AsyncIterable<string[]>) {
         if (!first) yield cells[0];
         else if (row(cells) !== header) throw new Error('its columns differ');
         first = false;

@@ -1,7 +1,5 @@
-import { createRequire } from 'node:module';
-import type * as CsvParse from 'csv-parse/sync';
-
 import { messageOf } from '../core/errors';
+import type * as Csv from './csv-libraries';
 
 /** A row that is not empty. */
 export interface Row {
@@ -52,7 +50,8 @@ export function* csvTables(file: Buffer): Generator<Table> {
 function csvRows(file: Buffer, delimiter: string, to?: number): Row[] {
   const rows: Row[] = [];
   // On first use, so that programs which only search never load it.
-  const { parse } = createRequire(__filename)('csv-parse/sync') as typeof CsvParse;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- a bundler must see it
+  const { parse } = require('./csv-libraries') as typeof Csv;
   parse(file, {
     ...CSV_DIALECT,
     delimiter,

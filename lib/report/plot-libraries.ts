@@ -1,4 +1,4 @@
 // What reports use of Observable Plot and linkedom. The build replaces this module with a bundle of
-// it (scripts/bundle-plot.ts), so that neither package is installed with nbnn.
+// it (scripts/bundle-libraries.ts), so that neither package is installed with nbnn.
 export { axisX, cell, cellX, cellY, dot, frame, line, plot, ruleX, text } from '@observablehq/plot';
 export { parseHTML } from 'linkedom';

@@ -9,13 +9,13 @@ const prediction = { label: '=1+1', scores: [{ label: '=1+1', score: -0.25 }] };
 describe('the output of nbnn predict', () => {
   const path = scratchFolder();
 
-  it('keeps a formula as text in CSV, and a negative score as a number', async () => {
-    expect((await csvFormat()).record('a,b.jpg', prediction)).to.equal(`"a,b.jpg",'=1+1,-0.25,`);
+  it('keeps a formula as text in CSV, and a negative score as a number', () => {
+    expect(csvFormat().record('a,b.jpg', prediction)).to.equal(`"a,b.jpg",'=1+1,-0.25,`);
   });
 
   for (const make of [textFormat, jsonFormat, csvFormat]) {
     it(`can be resumed in ${make.name}, whatever the images are called`, async () => {
-      const format = await make(undefined);
+      const format = make(undefined);
       const names = ['a.jpg', 'a.jpg', '-x.jpg', 'two\nlines', 'tab\t"quote",é'];
       const first = await PredictionFile.open(path('out'), format, false);
       for (const name of names) await first.write(format.record(name, prediction));
@@ -35,7 +35,7 @@ describe('the output of nbnn predict', () => {
     it(`leaves another kind of file alone in ${make.name}`, async () => {
       await writeFile(path('notes'), 'milk\neggs');
       await refused(
-        PredictionFile.open(path('notes'), await make(undefined), true),
+        PredictionFile.open(path('notes'), make(undefined), true),
         'WRONG_FORMAT',
         /notes/,
       );

@@ -1,7 +1,7 @@
 import { createReadStream } from 'node:fs';
 import { pipeline } from 'node:stream';
-import type { Info } from 'csv-parse';
 import { show } from '../../core/validate';
+import { type Info, parseStream } from '../../images/csv-libraries';
 import { CSV_DIALECT, type Row, usedWidth } from '../../images/table';
 import type { Rows } from '../rows';
 import { NUMBER } from './cells';
@@ -17,8 +17,7 @@ const TOTAL = /^(Totals?|TOTALS?|Sum|SUM|Grand Total):?$/;
 const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
 async function* readRows(path: string, delimiter: string): AsyncGenerator<Row> {
-  const { parse } = await import('csv-parse');
-  const parser = parse({
+  const parser = parseStream({
     ...CSV_DIALECT,
     delimiter,
     info: true,

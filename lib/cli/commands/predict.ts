@@ -64,7 +64,7 @@ export function addPredictCommand(program: Command): void {
   addClusterFlags(command).addHelpText('after', EXAMPLES).action(run);
 }
 
-async function formatOf(flags: Flags, model: Model | RemoteModel): Promise<PredictionFormat> {
+function formatOf(flags: Flags, model: Model | RemoteModel): PredictionFormat {
   const { json, csv, top } = flags;
   const classCount = model.labels.length;
   // A model of release 0.1.0 knows no images and gives no confidence, so its columns stay the same.
@@ -122,7 +122,7 @@ async function run(modelPath: string, inputs: string[], flags: Flags): Promise<v
   const reports = flags.report === undefined ? undefined : await import('../../report/index.js');
   const report = reports && new reports.PredictionReport(model, { source: modelPath, signal });
   const paths = inputs.includes('-') ? withStandardInput(inputs) : await listImages(inputs, warn);
-  const format = await formatOf(flags, model);
+  const format = formatOf(flags, model);
   if (flags.sortInto !== undefined) await prepareFolder(flags.sortInto);
   const file = output === undefined ? undefined : await PredictionFile.open(output, format, resume);
   if (file?.resumed) note(`${output} holds ${counted(file.resumed, 'image')} already`);

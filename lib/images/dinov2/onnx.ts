@@ -1,5 +1,4 @@
-import { createRequire } from 'node:module';
-import type * as Protobuf from 'protobufjs';
+import type * as Protobuf from './protobuf-library';
 
 // The part of ONNX's file format that is written here.
 const SCHEMA = `
@@ -88,7 +87,8 @@ export class OnnxGraph {
       outputs: [port(output, 'Float32Array')],
     };
     // Loaded here, so that programs which never run a network do not pay for it.
-    const { parse } = createRequire(__filename)('protobufjs') as typeof Protobuf;
+    // eslint-disable-next-line @typescript-eslint/no-require-imports -- a bundler must see it
+    const { parse } = require('./protobuf-library') as typeof Protobuf;
     const model = parse(SCHEMA).root.lookupType('Model');
     return model.encode({ irVersion: 8, opsets: OPSETS, graph }).finish();
   }
