@@ -1,9 +1,25 @@
-import { VectorIndex } from '../search';
+import { type BatchResult, VectorIndex } from '../search';
 import type { Run } from './run';
-import { mirrored, SAME_PICTURE, THUMBNAIL_BYTES } from './thumbnail';
+import { quantile } from './statistics';
+import { FULL_CONTRAST, mirrored, THUMBNAIL_BYTES } from './thumbnail';
 
 /** More copies than this are still joined, through each other. */
 const NEAREST = 8;
+/** As shares of the contrast. A new JPEG differs by less than the first, and a small copy by less than the second. */
+const TOLERANCE = { least: 0.06, most: 0.25 };
+/** An image's third nearest other is seldom a copy. */
+const UNRELATED_RANK = 3;
+
+/** The squared distance of copies: a quarter as far as unrelated images lie, which are near if all look alike. */
+function radiusOf({ distances, offsets }: BatchResult<number>): number {
+  const unrelated = Array.from(offsets.subarray(1), (end, image) =>
+    offsets[image] + UNRELATED_RANK < end
+      ? distances[offsets[image] + UNRELATED_RANK]
+      : FULL_CONTRAST,
+  );
+  const tolerance = Math.sqrt(quantile(unrelated, 0.5) / FULL_CONTRAST) / 4;
+  return FULL_CONTRAST * Math.max(TOLERANCE.least, Math.min(TOLERANCE.most, tolerance)) ** 2;
+}
 
 /**
  * For each image, the number of the first that shows the same picture, at whatever size, quality or
@@ -27,15 +43,15 @@ export async function findDuplicates(
     threads,
   });
   await index.add(thumbnails, undefined, { signal });
-  for (const queries of [thumbnails, thumbnails.map(mirrored)]) {
-    const { ids, offsets } = await index.searchBatch(queries, NEAREST, {
-      radius: SAME_PICTURE,
-      signal,
-    });
+  const upright = await index.searchBatch(thumbnails, NEAREST, { signal });
+  const flipped = await index.searchBatch(thumbnails.map(mirrored), NEAREST, { signal });
+  const radius = radiusOf(upright);
+  for (const found of [upright, flipped]) {
+    const { ids, distances, offsets } = found;
     images.forEach(({ label }, image) => {
-      for (const other of ids.slice(offsets[image], offsets[image + 1])) {
-        if (queries !== thumbnails && images[other].label !== label) continue;
-        const [a, b] = [firstOf(image), firstOf(other)];
+      for (let at = offsets[image]; at < offsets[image + 1] && distances[at] <= radius; at++) {
+        if (found === flipped && images[ids[at]].label !== label) continue;
+        const [a, b] = [firstOf(image), firstOf(ids[at])];
         firsts[Math.max(a, b)] = Math.min(a, b);
       }
     });

@@ -12,8 +12,8 @@ const LEAST_COLOUR = 3;
 /** The length of a thumbnail. */
 export const THUMBNAIL_BYTES = SIDE ** 2 + 2 * COLOUR_SIDE ** 2;
 
-/** The squared distance within which two thumbnails show one picture: a tenth of the contrast. */
-export const SAME_PICTURE = (0.1 * CONTRAST * SIDE) ** 2;
+/** The squared distance of thumbnails that differ by as much as a picture's own contrast. */
+export const FULL_CONTRAST = (CONTRAST * SIDE) ** 2;
 
 /** Averages `from` rows down, or spreads them out, to `to`, and transposes the result. */
 function shrinkRows(values: Float32Array, from: number, to: number): Float32Array {

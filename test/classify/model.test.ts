@@ -177,7 +177,7 @@ describe('a model', () => {
   });
 
   it('loses no change when the first use after it is cancelled', async () => {
-    await model.add(textures(2, 0, ['rings']));
+    await model.add(textures(8, 0, ['rings']));
     const controller = new AbortController();
     const onProgress = ({ phase }: { phase: string }) =>
       phase.includes('held-out') && controller.abort();

@@ -174,6 +174,28 @@ describe('a model of release 0.1.0', () => {
 });
 
 describe('audit', () => {
+  it('knows a copy that is smaller, darker or mirrored, but not one in other colours', async () => {
+    const random = new Random(4);
+    const pictures = await Promise.all(
+      [...'01234567'].map(() =>
+        encoded(noise(random, 12, 16))
+          .resize(320)
+          .png()
+          .toBuffer(),
+      ),
+    );
+    const copies = [
+      sharp(pictures[0]).resize(75).jpeg(),
+      sharp(pictures[1]).linear(0.6, 0),
+      sharp(pictures[2]).flop(),
+      sharp(pictures[3]).tint('red'),
+    ];
+    const all = [...pictures, ...(await Promise.all(copies.map((copy) => copy.toBuffer())))];
+    const examples = all.map((image, i) => ({ image, label: `${i % 2}` }));
+    const { duplicates, images } = await audit(examples, { ...QUICK, maxSize: 128 });
+    expect(duplicates).to.eql([0, 1, 2].map((i) => [images[i].image, images[8 + i].image]));
+  });
+
   for (const method of ['local-nbnn', 'nbnn', 'bow-knn', 'fisher-svm']) {
     it(`with ${method} lets no copy vouch for a wrong label`, async () => {
       const wrong = texture('rows', 77);

@@ -42,9 +42,6 @@ export function capacityFor(images: number, settings: NbnnSettings, run: Run): n
   return images * mostPatches(settings, settings.step) * viewsOf(settings);
 }
 
-/** How many images calibration holds out. Each costs about a prediction. */
-export const MOST_HELD_OUT = 400;
-
 /** The share of a training image's points that is as many as it would have as a query. */
 export function queryShare(settings: NbnnSettings, run: Run): number {
   if (run.describer.features) return 1 / settings.rotations;

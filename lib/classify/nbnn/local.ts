@@ -24,7 +24,6 @@ import {
   embedQueries,
   embedTraining,
   keepUsed,
-  MOST_HELD_OUT,
   onTrainingGrid,
   picturesPerBatch,
   queryShare,
@@ -44,9 +43,11 @@ import {
   type Neighbours,
 } from './vote';
 
+/** How many images calibration holds out. Each costs about a prediction, and each class's weight needs some. */
+const HELD_OUT = { least: 400, perClass: 8, most: 1000 };
+
 /** One index over the descriptors of all classes. */
 class LocalNbnn implements Classifier {
-  readonly mostHeldOut = MOST_HELD_OUT;
   #classSizes: number[];
 
   constructor(
@@ -60,6 +61,11 @@ class LocalNbnn implements Classifier {
 
   get batchSize(): number {
     return picturesPerBatch(this.settings);
+  }
+
+  get mostHeldOut(): number {
+    const { least, perClass, most } = HELD_OUT;
+    return Math.max(least, Math.min(most, perClass * this.#classSizes.length));
   }
 
   get weighsClasses(): boolean {
