@@ -1,38 +1,77 @@
-// Runs the native tests on emulated CPUs. On Debian for x64, it needs qemu-user and
-// g++-aarch64-linux-gnu.
-import { availableParallelism } from 'node:os';
+// Builds the prebuilt addons, and checks each as far as a Debian machine for x64 can. It needs the
+// packages qemu-user, wine, wine64 and llvm, and micromamba.
+//
+//   test-platforms.ts           every platform below
+//   test-platforms.ts NAME...   those platforms
+import assert from 'node:assert/strict';
+import { cpSync, rmSync } from 'node:fs';
 import { join } from 'node:path';
-import { buildAddon, ROOT, run } from './run';
+import { Project, shell } from '../test/install/project';
+import { checkMacosAddon } from './check-macos';
+import { ROOT, run } from './run';
+import { windowsNode, wine } from './wine';
+import { buildFolder, prebuild } from './zig';
 
-function buildTests(folder: string): string {
-  run('cmake', ['--build', folder, '--target', 'nbnn_tests', '-j', String(availableParallelism())]);
-  return join(folder, 'nbnn_tests');
+function buildTests(platform: string): string {
+  run('cmake', ['--build', buildFolder(platform), '--target', 'nbnn_tests']);
+  return join(buildFolder(platform), 'Release', 'nbnn_tests');
 }
 
-function testX64(): void {
-  const folder = join(ROOT, 'build');
-  buildAddon(folder);
-  const tests = buildTests(folder);
-  console.log('x64 without AVX (Nehalem)');
-  run('qemu-x86_64', ['-cpu', 'Nehalem', tests]);
+function emulate(qemu: string, cpus: string[], program: string): void {
+  for (const cpu of cpus) {
+    console.log(`The native tests on an emulated ${cpu}`);
+    run(qemu, ['-cpu', cpu, program]);
+  }
 }
 
-function testArm64(): void {
-  const folder = join(ROOT, 'build-arm64');
-  const variables = [
-    'CMAKE_BUILD_TYPE=Release',
-    'CMAKE_SYSTEM_NAME=Linux',
-    'CMAKE_SYSTEM_PROCESSOR=aarch64',
-    'CMAKE_CXX_COMPILER=aarch64-linux-gnu-g++',
-    'CMAKE_EXE_LINKER_FLAGS=-static',
-  ];
-  run('cmake', ['-B', folder, ...variables.map((variable) => `-D${variable}`)]);
-  const tests = buildTests(folder);
-  console.log('arm64 without the dot-product extension (Cortex-A72)');
-  run('qemu-aarch64', ['-cpu', 'cortex-a72', tests]);
-  console.log('arm64 with it (Neoverse N1)');
-  run('qemu-aarch64', ['-cpu', 'neoverse-n1', tests]);
+/** Installs the tarball outside the checkout, as npm would on that system. */
+function inProject(os: string, work: (project: Project) => void): void {
+  const project = new Project();
+  try {
+    const tarball = shell(`npm pack --ignore-scripts --pack-destination "${project.folder}"`, ROOT);
+    project.run(`npm install --ignore-scripts --no-audit --no-fund --os=${os} ./${tarball}`);
+    work(project);
+  } finally {
+    rmSync(project.folder, { recursive: true });
+  }
 }
 
-testX64();
-testArm64();
+function testWindows(platform: string): void {
+  const node = windowsNode();
+  console.log(wine(`${buildTests(platform)}.exe`, []));
+  inProject('win32', ({ folder }) => {
+    const report = wine(node, ['system.cjs'], folder);
+    console.log(report);
+    assert.match(report, /all passed$/);
+    const evaluate = 'node_modules/nbnn/dist/cli/main.js evaluate photos/train photos/test --json';
+    assert.match(wine(node, evaluate.split(' '), folder), /"accuracy": ?1\b/);
+    // As in Electron, Bun and single executables.
+    cpSync(node, join(folder, 'renamed.exe'));
+    assert.equal(wine('renamed.exe', ['search.cjs'], folder), 'far 1');
+  });
+}
+
+const CHECKS: Record<string, (platform: string, addon: string) => void> = {
+  'win32-x64': testWindows,
+  'darwin-arm64': (_, addon) => checkMacosAddon(addon, true),
+  'darwin-x64': (_, addon) => checkMacosAddon(addon, false),
+  'linux-x64-glibc': (platform) => {
+    const tests = buildTests(platform);
+    run(tests, []);
+    // It has no AVX.
+    emulate('qemu-x86_64', ['Nehalem'], tests);
+    inProject('linux', (project) => assert.match(project.run('node system.cjs'), /all passed$/));
+  },
+  // With musl the program is static, so qemu needs no libraries. Only the second CPU has dot product.
+  'linux-arm64-musl': (platform) =>
+    emulate('qemu-aarch64', ['cortex-a72', 'neoverse-n1'], buildTests(platform)),
+};
+
+const wanted = process.argv.slice(2);
+run('npm', ['run', '--silent', 'build:ts']);
+for (const platform of wanted.length > 0 ? wanted : Object.keys(CHECKS)) {
+  if (!CHECKS[platform])
+    throw new Error(`${platform} is not one of ${Object.keys(CHECKS).join(', ')}`);
+  CHECKS[platform](platform, prebuild(platform));
+  console.log(`${platform} passed`);
+}

@@ -1,5 +1,5 @@
-# Builds an addon for each platform, packs them into one tarball, and installs that tarball on each
-# platform. The tarball is kept as an artifact: publishing it is a step by hand.
+# Cross-compiles an addon for each platform, and packs them into one tarball. Each is then tested and
+# installed on its own system. The tarball is kept as an artifact: publishing it is a step by hand.
 name: release
 
 on:
@@ -19,28 +19,42 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        include:
-          - { runner: ubuntu-24.04, platform: linux-x64-glibc, runs: true }
-          - { runner: ubuntu-24.04, platform: linux-x64-musl }
-          - { runner: ubuntu-24.04-arm, platform: linux-arm64-glibc, runs: true }
-          - { runner: ubuntu-24.04-arm, platform: linux-arm64-musl }
-          - { runner: macos-15, platform: darwin-arm64, runs: true }
-          - { runner: macos-15-intel, platform: darwin-x64, runs: true }
-          - { runner: windows-2025, platform: win32-x64, runs: true }
-    runs-on: ${{ matrix.runner }}
+        platform:
+          - linux-x64-glibc
+          - linux-x64-musl
+          - linux-arm64-glibc
+          - linux-arm64-musl
+          - darwin-arm64
+          - darwin-x64
+          - win32-x64
+    runs-on: ubuntu-24.04
     steps:
       - uses: actions/checkout@v4
       - uses: actions/setup-node@v4
         with: { node-version: 22 }
       - run: npm ci --ignore-scripts
       - run: npx tsx scripts/prebuilds.ts ${{ matrix.platform }}
-      - name: Test the addon
-        if: matrix.runs
-        run: npm run build:ts && npx mocha test/search test/adapters test/storage test/images test/classify
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.platform }}
           path: prebuilds/${{ matrix.platform }}/nbnn.node
+
+  test:
+    needs: build
+    strategy:
+      fail-fast: false
+      matrix:
+        runner: [ubuntu-24.04, ubuntu-24.04-arm, macos-15, macos-15-intel, windows-2025]
+    runs-on: ${{ matrix.runner }}
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-node@v4
+        with: { node-version: 22 }
+      - uses: actions/download-artifact@v4
+        with: { path: prebuilds, pattern: '*-*' }
+      - run: npm ci --ignore-scripts
+      - run: npm run build:ts
+      - run: npx mocha test/search test/adapters test/storage test/images test/classify
 
   pack:
     needs: build
@@ -86,4 +100,4 @@ jobs:
         with: { name: tarball, path: test/install/consumer }
       - run: >
           docker run --rm --volume "$PWD/test/install/consumer:/app" --workdir /app node:22-alpine
-          sh -c 'npm install --ignore-scripts ./nbnn-*.tgz && node search.mjs'
+          sh -c 'npm install --ignore-scripts ./nbnn-*.tgz && node system.cjs'

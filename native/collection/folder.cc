@@ -30,8 +30,11 @@ std::string headerOf(uint64_t number) {
   return R"({"kind":"data","number":)" + std::to_string(number) + "}";
 }
 
-uint64_t firstLogIn(const ContainerReader& manifest) {
-  return ByteReader(bytesOf(manifest.header())).plain<uint64_t>();
+// The file is closed at once, since Windows may refuse to replace one that is open.
+std::string readManifest(const std::string& path) { return ContainerReader(path, false).header(); }
+
+uint64_t firstLogIn(const std::string& manifest) {
+  return ByteReader(bytesOf(manifest)).plain<uint64_t>();
 }
 
 // Whether the files are to blame, and not the system or the caller.
@@ -103,20 +106,23 @@ State Folder::catchUp(const State* state, const Job& job) {
     job.throwIfCancelled();
     uint64_t firstLog = 0;
     const auto isCurrent = [&] {
-      return !isReadOnly() || firstLog == 0 || firstLogIn({pathOf(kManifest), false}) == firstLog;
+      return !isReadOnly() || firstLog == 0 ||
+             firstLogIn(readManifest(pathOf(kManifest))) == firstLog;
     };
     try {
-      const ContainerReader manifest(pathOf(kManifest), false);
+      const std::string manifest = readManifest(pathOf(kManifest));
       firstLog = firstLogIn(manifest);
       const bool isKnown =
           firstLog_.exchange(0) == firstLog && state != nullptr && log_->hasLastRecord();
-      State next = isKnown ? *state : load(ByteReader(bytesOf(manifest.header())));
+      State next = isKnown ? *state : load(ByteReader(bytesOf(manifest)));
       replay(next, job);
       if (!isCurrent()) continue;
       firstLog_ = firstLog;
       if (!isReadOnly()) takeOver();
       return next;
     } catch (const Error& error) {
+      // Windows denies access to a file that is removed but still open elsewhere.
+      if (std::string_view(error.code()) == "IO_ERROR" && !isCurrent()) continue;
       // Only the manifest can be newer than this release.
       if (!isDamage(error) && (firstLog == 0 || std::string_view(error.code()) != "NEWER_FORMAT"))
         throw;

@@ -6,6 +6,8 @@
 
 #ifdef _WIN32
 #include <windows.h>
+
+#include <cstring>
 #else
 #include <fcntl.h>
 #include <sys/file.h>
@@ -23,7 +25,21 @@ namespace fs = std::filesystem;
 constexpr size_t kLongestTransfer = size_t{1} << 30;
 constexpr std::string_view kTemporaryStart = ".nbnn-", kTemporaryEnd = ".tmp";
 
-fs::path toPath(const std::string& path) { return std::u8string(path.begin(), path.end()); }
+fs::path toPath(const std::string& text) {
+  fs::path path = std::u8string(text.begin(), text.end());
+#ifdef _WIN32
+  // Past 260 characters, Windows takes only whole, normalized paths with a prefix. The margin is
+  // for the names that are added to a path.
+  constexpr size_t kLongestPlainPath = 200;
+  std::wstring whole(GetFullPathNameW(path.c_str(), 0, nullptr, nullptr), L'\0');
+  whole.resize(GetFullPathNameW(path.c_str(), whole.size(), whole.data(), nullptr));
+  // The parent of a folder at the top, which would stand for the device.
+  if (whole.ends_with(L':')) return whole + L'\\';
+  if (whole.size() > kLongestPlainPath && !whole.starts_with(LR"(\\?\)"))
+    return whole.starts_with(LR"(\\)") ? LR"(\\?\UNC)" + whole.substr(1) : LR"(\\?\)" + whole;
+#endif
+  return path;
+}
 
 std::string toText(const fs::path& path) {
   const std::u8string text = path.u8string();
@@ -42,6 +58,8 @@ Error fileError(const char* action, const std::string& path, std::error_code cau
 
 #ifdef _WIN32
 
+constexpr DWORD kShareAll = FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE;
+
 static HANDLE toHandle(intptr_t handle) { return reinterpret_cast<HANDLE>(handle); }
 
 static OVERLAPPED at(uint64_t offset) {
@@ -58,6 +76,7 @@ static std::error_code lastError() {
     case ERROR_PATH_NOT_FOUND:
       return std::make_error_code(std::errc::no_such_file_or_directory);
     case ERROR_DISK_FULL:
+    case ERROR_HANDLE_DISK_FULL:
       return std::make_error_code(std::errc::no_space_on_device);
     case ERROR_ACCESS_DENIED:
       return std::make_error_code(std::errc::permission_denied);
@@ -73,8 +92,7 @@ File::File(const std::string& path, Mode mode, const std::string& shownAs)
                                                  : OPEN_ALWAYS;
   handle_ = reinterpret_cast<intptr_t>(
       CreateFileW(toPath(path).c_str(), GENERIC_READ | (mode == Mode::kRead ? 0 : GENERIC_WRITE),
-                  FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE, nullptr, creation,
-                  FILE_ATTRIBUTE_NORMAL, nullptr));
+                  kShareAll, nullptr, creation, FILE_ATTRIBUTE_NORMAL, nullptr));
   check(toHandle(handle_) != INVALID_HANDLE_VALUE, mode == Mode::kRead ? "read" : "save");
 }
 
@@ -109,7 +127,8 @@ void File::resize(size_t bytes) {
 void File::sync() { check(FlushFileBuffers(toHandle(handle_)), "save"); }
 
 bool File::tryLock() {
-  OVERLAPPED place = at(0);
+  // A locked byte cannot be read, so it lies where a program that copies the folder never looks.
+  OVERLAPPED place = at(uint64_t{1} << 40);
   const bool locked = LockFileEx(
       toHandle(handle_), LOCKFILE_EXCLUSIVE_LOCK | LOCKFILE_FAIL_IMMEDIATELY, 0, 1, 0, &place);
   check(locked || GetLastError() == ERROR_LOCK_VIOLATION, "lock");
@@ -117,16 +136,60 @@ bool File::tryLock() {
 }
 
 std::shared_ptr<uint8_t> File::map(size_t /*bytes*/) const {
-  HANDLE mapping = CreateFileMappingW(toHandle(handle_), nullptr, PAGE_READONLY, 0, 0, nullptr);
+  // A mapping alone does not keep the content of a file that is removed. An open handle does.
+  HANDLE process = GetCurrentProcess(), copy = nullptr;
+  check(
+      DuplicateHandle(process, toHandle(handle_), process, &copy, 0, FALSE, DUPLICATE_SAME_ACCESS),
+      "map");
+  const std::shared_ptr<void> file(copy, CloseHandle);
+  HANDLE mapping = CreateFileMappingW(copy, nullptr, PAGE_READONLY, 0, 0, nullptr);
   check(mapping != nullptr, "map");
   const std::shared_ptr<void> closesMapping(mapping, CloseHandle);
   void* start = MapViewOfFile(mapping, FILE_MAP_READ, 0, 0, 0);
   check(start != nullptr, "map");
-  return {static_cast<uint8_t*>(start), UnmapViewOfFile};
+  return {static_cast<uint8_t*>(start), [file](uint8_t* pages) { UnmapViewOfFile(pages); }};
+}
+
+// Replaces even a file that is open. NTFS can, but FAT and most network drives cannot.
+static bool renameAsPosix(const fs::path& from, const fs::path& to) {
+  constexpr auto kRenameInfoEx = static_cast<FILE_INFO_BY_HANDLE_CLASS>(22);
+  constexpr DWORD kReplaceIfExists = 1, kPosixSemantics = 2;
+  std::error_code error;
+  const std::wstring name = fs::absolute(to, error).native();
+  if (error) return false;
+  std::vector<FILE_RENAME_INFO> info(2 + name.size() * sizeof(wchar_t) / sizeof(FILE_RENAME_INFO));
+  info[0].Flags = kReplaceIfExists | kPosixSemantics;
+  info[0].FileNameLength = name.size() * sizeof(wchar_t);
+  std::memcpy(reinterpret_cast<char*>(info.data()) + offsetof(FILE_RENAME_INFO, FileName),
+              name.data(), info[0].FileNameLength);
+  HANDLE file = CreateFileW(from.c_str(), GENERIC_WRITE | DELETE, kShareAll, nullptr, OPEN_EXISTING,
+                            FILE_FLAG_WRITE_THROUGH, nullptr);
+  if (file == INVALID_HANDLE_VALUE) return false;
+  const bool renamed =
+      SetFileInformationByHandle(file, kRenameInfoEx, info.data(), info.size() * sizeof info[0]);
+  if (renamed) FlushFileBuffers(file);
+  CloseHandle(file);
+  return renamed;
 }
 
 static bool renameFile(const fs::path& from, const fs::path& to) {
-  return MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH);
+  // Readers and virus scanners hold a file for a moment. These pauses add up to two seconds.
+  for (DWORD pause = 1;; pause *= 2) {
+    if (renameAsPosix(from, to) ||
+        MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
+      return true;
+    const DWORD code = GetLastError();
+    if (pause > 1024 || (code != ERROR_ACCESS_DENIED && code != ERROR_SHARING_VIOLATION))
+      return false;
+    Sleep(pause);
+  }
+}
+
+// Unlike DeleteFile, this takes a file that is mapped. It goes when its last handle is closed.
+bool tryRemoveFile(const std::string& path) {
+  HANDLE file = CreateFileW(toPath(path).c_str(), DELETE, kShareAll, nullptr, OPEN_EXISTING,
+                            FILE_FLAG_DELETE_ON_CLOSE | FILE_FLAG_OPEN_REPARSE_POINT, nullptr);
+  return file != INVALID_HANDLE_VALUE && CloseHandle(file);
 }
 
 void syncFolder(const std::string& /*path*/) {}
@@ -170,10 +233,19 @@ void File::resize(size_t bytes) {
   check(uninterrupted([&] { return ftruncate(handle_, bytes); }) == 0, "save");
 }
 
+static bool syncToDisk(int file) {
+#ifdef __APPLE__
+  // There, fsync leaves the data in the drive's cache. File systems that lack the full form say so
+  // with various codes. But a failure of the disk stands, since a second sync could report success.
+  if (uninterrupted([&] { return fcntl(file, F_FULLFSYNC); }) == 0) return true;
+  if (errno == EIO || errno == ENOSPC || errno == EDQUOT) return false;
+#endif
+  return uninterrupted([&] { return fsync(file); }) == 0;
+}
+
 void File::sync() {
 #ifdef __APPLE__
-  // There, fsync leaves the data in the drive's cache. Not every file system has the full form.
-  check(fcntl(handle_, F_FULLFSYNC) == 0 || fsync(handle_) == 0, "save");
+  check(syncToDisk(handle_), "save");
 #else
   check(uninterrupted([&] { return fdatasync(handle_); }) == 0, "save");
 #endif
@@ -192,13 +264,15 @@ std::shared_ptr<uint8_t> File::map(size_t bytes) const {
   return {static_cast<uint8_t*>(start), [bytes](uint8_t* pages) { munmap(pages, bytes); }};
 }
 
+bool tryRemoveFile(const std::string& path) { return unlink(path.c_str()) == 0; }
+
 static bool renameFile(const fs::path& from, const fs::path& to) {
   return ::rename(from.c_str(), to.c_str()) == 0;
 }
 
 void syncFolder(const std::string& path) {
   const int folder = open(path.empty() ? "." : path.c_str(), O_RDONLY | O_CLOEXEC);
-  const bool isSynced = folder >= 0 && uninterrupted([&] { return fsync(folder); }) == 0;
+  const bool isSynced = folder >= 0 && syncToDisk(folder);
   const std::error_code cause = lastError();
   if (folder >= 0) close(folder);
   // One may write to a folder that one may not read, and not every file system syncs folders.
@@ -300,11 +374,6 @@ bool fileExists(const std::string& path) {
 bool isRegularFile(const std::string& path) {
   std::error_code ignored;
   return fs::is_regular_file(toPath(path), ignored);
-}
-
-bool tryRemoveFile(const std::string& path) {
-  std::error_code ignored;
-  return fs::remove(toPath(path), ignored);
 }
 
 }  // namespace nbnn

@@ -1,6 +1,15 @@
 // Installs the package as users do. It needs the npm registry and takes minutes, so it has a command
 // of its own: `npm run test:install`. NBNN_TARBALL names a tarball to test in place of a new one.
-import { copyFileSync, readFileSync, renameSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import {
+  copyFileSync,
+  lstatSync,
+  readdirSync,
+  readFileSync,
+  renameSync,
+  rmSync,
+  statSync,
+  writeFileSync,
+} from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
@@ -53,6 +62,18 @@ describe('installed from the tarball', function () {
   after(() => rmSync(project.folder, { recursive: true }));
 
   itWorks(() => project);
+
+  it('relies rightly on the threads, files, mappings and locks of this system', () => {
+    expect(project.runWithoutCompiler('node system.cjs')).to.match(/all passed$/);
+  });
+
+  it('takes at most 40 MB with every dependency', () => {
+    const folder = join(project.folder, 'node_modules');
+    const files = readdirSync(folder, { recursive: true, encoding: 'utf8' })
+      .map((name) => lstatSync(join(folder, name)))
+      .filter((entry) => entry.isFile());
+    expect(files.reduce((sum, { size }) => sum + size, 0)).to.be.at.most(40e6);
+  });
 
   it('is at most 10 MB, and neither it nor a dependency has an install script', () => {
     expect(statSync(tarball()).size).to.be.at.most(10e6);
