@@ -37,7 +37,13 @@ for (const [name, { sanitizers, runtime, options }] of Object.entries(BUILDS)) {
     ...Object.entries(variables).map(([variable, value]) => `${variable}=${value}`),
     process.execPath,
     require.resolve('mocha/bin/mocha.js'),
-    ...['test/search/conformance', 'test/storage/index.fuzz.test.ts', '--timeout', '0'],
+    ...[
+      'test/search/conformance',
+      'test/search/background.test.ts',
+      'test/storage/index.fuzz.test.ts',
+      '--timeout',
+      '0',
+    ],
     ...mochaArguments,
   ]);
 }

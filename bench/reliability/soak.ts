@@ -11,7 +11,7 @@ import { Random } from '../../lib/core/random';
 import { type Id, type StructureType, VectorIndex } from '../../lib/search';
 import { STRUCTURE_TYPES } from '../../lib/search/internal';
 
-const DIMENSIONS = 16;
+const DIMENSIONS = 128;
 const ID_RANGE = 4000;
 const IN_FLIGHT = 64;
 const SEARCHES_PER_ROUND = 192;
@@ -24,11 +24,16 @@ interface Task {
   folder: string;
 }
 
+type View = Pick<Map<Id, Uint8Array>, 'size' | 'get'>;
+
 class Soak {
   readonly random: Random;
   readonly index: VectorIndex<Id>;
   /** As of the last finished write. */
   readonly model = new Map<Id, Uint8Array>();
+  /** As of the last write that was called, and what each write of this round replaced in it. */
+  readonly planned = new Map<Id, Uint8Array>();
+  readonly replaced: [Id, Uint8Array | undefined][] = [];
   readonly recall = { hits: 0, wanted: 0 };
 
   constructor(readonly task: Task) {
@@ -39,7 +44,7 @@ class Soak {
 
   vector(): Uint8Array {
     const vector = new Uint8Array(DIMENSIONS);
-    for (let d = 0; d < DIMENSIONS; d++) vector[d] = this.random.below(d < 6 ? 256 : 32);
+    for (let d = 0; d < DIMENSIONS; d++) vector[d] = this.random.below(d < 6 ? 256 : 8);
     return vector;
   }
 
@@ -48,18 +53,23 @@ class Soak {
     return this.task.seed < 2 ? id : `id ${id}`;
   }
 
-  check(query: Uint8Array, ids: ArrayLike<Id>, distances: ArrayLike<number>): void {
+  check(
+    query: Uint8Array,
+    ids: ArrayLike<Id>,
+    distances: ArrayLike<number>,
+    model: View = this.model,
+  ): void {
     const distanceTo = (row: Uint8Array): number => {
       let sum = 0;
       for (let d = 0; d < DIMENSIONS; d++) sum += (row[d] - query[d]) * (row[d] - query[d]);
       return sum;
     };
-    assert.equal(ids.length, Math.min(K, this.model.size));
+    assert.equal(ids.length, Math.min(K, model.size));
     for (let i = 0; i < ids.length; i++) {
-      assert.equal(distances[i], distanceTo(this.model.get(ids[i])!));
+      assert.equal(distances[i], distanceTo(model.get(ids[i])!));
       assert.ok(i === 0 || (distances[i] >= distances[i - 1] && ids[i] !== ids[i - 1]));
     }
-    if (this.random.below(500) > 0) return;
+    if (model !== this.model || this.random.below(500) > 0) return;
     const truth = Float64Array.from(this.model.values(), distanceTo).sort();
     this.recall.wanted += ids.length;
     this.recall.hits += Array.from(distances).filter(
@@ -69,8 +79,8 @@ class Soak {
 
   async saveAndCompare(): Promise<void> {
     const path = join(this.task.folder, this.task.type);
+    const expected = new Map(this.planned);
     await this.index.save(path);
-    const expected = new Map(this.model);
     const saved = await VectorIndex.load<Id>(path, { mmap: this.random.below(2) === 0 });
     assert.deepEqual(
       new Map(saved.ids().map((id) => [id, Uint8Array.from(saved.get(id)!)])),
@@ -81,19 +91,30 @@ class Soak {
 
   async promisedCall(): Promise<void> {
     const [choice, id, vector] = [this.random.next(), this.id(), this.vector()];
+    if (choice < 0.8) this.replaced.push([id, this.planned.get(id)]);
     if (choice < 0.55) {
+      this.planned.set(id, vector);
       await this.index.add(vector, [id]);
       this.model.set(id, vector);
     } else if (choice < 0.8) {
-      assert.equal(await this.index.remove([id]), Number(this.model.delete(id)));
+      const wasThere = this.planned.delete(id);
+      assert.equal(await this.index.remove([id]), Number(wasThere));
+      this.model.delete(id);
     } else {
+      // A batch sees the writes that were called before it, and no later one.
+      const [{ size }, writesBefore] = [this.planned, this.replaced.length];
       const { ids, distances } = await this.index.searchBatch(vector, K);
-      this.check(vector, ids, distances);
+      const later = new Map(this.replaced.slice(writesBefore).reverse());
+      this.check(vector, ids, distances, {
+        size,
+        get: (key) => (later.has(key) ? later : this.planned).get(key),
+      });
     }
   }
 
   /** Returns the number of operations. */
   async round(withSave: boolean): Promise<number> {
+    this.replaced.length = 0;
     const calls = Array.from({ length: IN_FLIGHT }, () => this.promisedCall());
     if (withSave) calls.push(this.saveAndCompare());
     for (let search = 0; search < SEARCHES_PER_ROUND; search++) {

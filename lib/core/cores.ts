@@ -20,11 +20,12 @@ export function cpuQuota(read: (path: string) => string = textOf): number {
     if (own === undefined || (controllers !== '' && !controllers.split(',').includes('cpu')))
       continue;
     for (let group = own; ; group = posix.dirname(group)) {
-      const folder = posix.join('/sys/fs/cgroup', controllers, group);
+      const setting = (name: string): string =>
+        read(posix.join('/sys/fs/cgroup', controllers, group, name));
       const [quota, period] =
         controllers === ''
-          ? read(`${folder}/cpu.max`).split(' ')
-          : [read(`${folder}/cpu.cfs_quota_us`), read(`${folder}/cpu.cfs_period_us`)];
+          ? setting('cpu.max').split(' ')
+          : [setting('cpu.cfs_quota_us'), setting('cpu.cfs_period_us')];
       const allowed = Number(quota) / Number(period);
       if (allowed > 0) least = Math.min(least, allowed);
       if (group === '/') break;

@@ -10,7 +10,7 @@ import { borrowWriter, giveBack } from './values';
 import { countRows } from './vectors';
 import { encodeWhere, hasNoCondition } from './where';
 
-const IDS_PER_STEP = 2 ** 16;
+const IDS_PER_STEP = 2 ** 15;
 
 /** Inside the package, the vectors may be in a draft already. Its default ids are not listed. */
 export interface InnerChange extends Omit<Change, 'add'> {
@@ -19,7 +19,7 @@ export interface InnerChange extends Omit<Change, 'add'> {
 
 export interface Writing extends Drafting {
   /** Those of the added vectors, once `listIds` has run. */
-  ids: Id[];
+  ids(): Id[];
   listIds(firstDefault: number): Loop;
 }
 
@@ -51,10 +51,13 @@ export function draftChange(
     new Draft(target, add ? countRows('vectors', vectors!, target.config.dimensions) : 0, true);
   if (where) draft.values(LISTS.removedWhere, where);
 
-  // Growing a long array copies it, which holds up the event loop.
-  const ids = new Array<Id>(
-    given && add?.ids === undefined ? 0 : given ? given.count : draft.capacity,
-  );
+  let ids: Id[] = [];
+  // Growing a long array would copy it. Making one takes long too, so that is a step of its own.
+  const makeIds = (): Loop | undefined => {
+    if (given && add?.ids === undefined) return undefined;
+    if (draft.count <= IDS_PER_STEP) return void (ids = new Array<Id>(draft.count));
+    return loopOver(3, 1, (step) => step === 1 && (ids = new Array<Id>(draft.count)));
+  };
   let idCount = 0;
   const note = (id: Id, row: number): void => {
     if (row > 0 && typeof id !== typeof ids[0]) {
@@ -78,13 +81,14 @@ export function draftChange(
   const fill = inSequence([
     () => (remove === undefined ? undefined : draft.ids(LISTS.removedIds, 'ids', remove)),
     () => vectors && draft.rows(vectors, 'vectors'),
+    makeIds,
     () => (add?.ids === undefined ? undefined : draft.ids(LISTS.ids, 'ids', add.ids, note)),
     checkIdCount,
     () => add && draft.metadata(add),
   ]);
   return {
     ...drafting(draft, fill),
-    ids,
+    ids: () => ids,
     listIds: (firstDefault) =>
       loopOver(add?.ids === undefined ? ids.length : 0, IDS_PER_STEP, (first, end) => {
         for (let row = first; row < end; row++) ids[row] = firstDefault + row;
@@ -101,5 +105,5 @@ export function draftEdit(target: DraftTarget, id: unknown, metadata: unknown): 
   const draft = new Draft(target);
   draft.values(LISTS.edits, writer.bytes, writer.length);
   giveBack(writer);
-  return { draft, fill: () => false, ids: [], listIds: () => () => false };
+  return { draft, fill: () => false, ids: () => [], listIds: () => () => false };
 }

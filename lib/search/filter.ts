@@ -1,23 +1,30 @@
 // The `filter` option, as a list of what passes.
+import { mix } from '../core/random';
 import { type Loop, loopOver, runInTurns } from '../core/turns';
 import { native, type Snapshot } from '../native';
 import { Draft, drafting, type Drafting, type DraftTarget, LISTS } from './draft';
-import { idsIn } from './ids';
+import { type IdPage, idPages, isRemoved, PAGE_IDS } from './id-pages';
 import type { Id, SearchOptions } from './types';
 
-const IDS_PER_STEP = 4096;
-const SAMPLED_IDS = 512;
+const SAMPLED_PAGES = 8;
+const SAMPLED_PER_PAGE = 64;
 
 type Test = (id: Id) => boolean;
 
-function testEach(draft: Draft, snapshot: Snapshot, passes: Test): Loop {
-  return loopOver(native().countPositions(snapshot), IDS_PER_STEP, (first, end) => {
-    const listed = native().listIdsBetween(snapshot, first, end, 1);
-    const { positions } = listed;
-    const ids = idsIn(listed);
-    let count = 0;
-    for (let i = 0; i < ids.length; i++) if (passes(ids[i])) positions[count++] = positions[i];
-    if (count > 0) native().draftPositions(draft.handle, positions.subarray(0, count));
+function testPage(page: IdPage, passes: Test, passing: Uint32Array): number {
+  const ids = page.ids();
+  let count = 0;
+  for (let i = 0; i < ids.length; i++) {
+    if (!isRemoved(page, i) && passes(ids[i])) passing[count++] = page.position + i;
+  }
+  return count;
+}
+
+function testEach(draft: Draft, pages: IdPage[], passes: Test): Loop {
+  const passing = new Uint32Array(PAGE_IDS);
+  return loopOver(pages.length, 1, (page) => {
+    const count = testPage(pages[page], passes, passing);
+    if (count > 0) native().draftPositions(draft.handle, passing.subarray(0, count));
   });
 }
 
@@ -30,7 +37,7 @@ export function draftFilter(
   return drafting(
     draft,
     typeof filter === 'function'
-      ? testEach(draft, snapshot, filter)
+      ? testEach(draft, idPages(target.index, snapshot), filter)
       : draft.ids(LISTS.ids, 'filter', filter),
   );
 }
@@ -48,10 +55,18 @@ export async function listFiltered(
 }
 
 /** About what share of the vectors pass, from ids spread over the index. */
-export function passingShare(snapshot: Snapshot, passes: Test): number {
-  const total = native().countPositions(snapshot);
-  // A stride that shares no small factor with a filter such as `id % 10 === 0`.
-  const stride = Math.max(1, Math.floor(total / SAMPLED_IDS / 30) * 30 + 7);
-  const ids = idsIn(native().listIdsBetween(snapshot, 0, total, stride));
-  return Array.from(ids).filter((id) => passes(id)).length / Math.max(1, ids.length);
+export function passingShare({ index }: DraftTarget, snapshot: Snapshot, passes: Test): number {
+  const pages = idPages(index, snapshot);
+  let [tested, passing] = [0, 0];
+  for (let sample = 0; sample < SAMPLED_PAGES; sample++) {
+    const page = pages[Math.floor(((sample + 0.5) * pages.length) / SAMPLED_PAGES)];
+    const ids = page.ids();
+    for (let i = 0; i < SAMPLED_PER_PAGE; i++) {
+      const at = (mix(sample * SAMPLED_PER_PAGE + i) >>> 0) % ids.length;
+      if (isRemoved(page, at)) continue;
+      tested++;
+      if (passes(ids[at])) passing++;
+    }
+  }
+  return passing / Math.max(1, tested);
 }

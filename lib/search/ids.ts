@@ -41,10 +41,16 @@ export function iterateIds(name: string, ids: unknown): Iterator<unknown> {
   throw invalid(name, 'a list of ids', ids, 'INVALID_ID');
 }
 
-export function idsIn({ positions, areTexts, ids }: ListedIds): ArrayLike<Id> {
-  if (!areTexts) return new Float64Array(ids.buffer, 0, positions.length);
-  const reader = new ValueReader(ids);
-  const texts = new Array<Id>(positions.length);
-  for (let i = 0; i < texts.length; i++) texts[i] = reader.value() as string;
-  return texts;
+export function idsIn({ count, areTexts, ids }: ListedIds): Id[] {
+  const list = new Array<Id>(count);
+  if (areTexts) {
+    const reader = new ValueReader(ids);
+    for (let i = 0; i < count; i++) list[i] = reader.value() as string;
+  } else {
+    const numbers = new Float64Array(ids.buffer, 0, count);
+    // V8 calculates far faster with what it knows to be a small integer.
+    for (let i = 0; i < count; i++)
+      list[i] = (numbers[i] | 0) === numbers[i] ? numbers[i] | 0 : numbers[i];
+  }
+  return list;
 }

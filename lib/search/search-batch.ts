@@ -48,7 +48,7 @@ export class ResultReader {
     this.#query += queries;
     const first = offsets[0];
     const count = offsets[queries] - first;
-    const areTexts = native().lengthOfSection(this.found, 'texts') > 0;
+    const areTexts = native().lengthOfSection(this.found, 'are-texts') > 0;
     const ids = areTexts ? new Array<Id>(count) : new Float64Array(count);
     const result: BatchResult = { ids, distances: new Float64Array(count), offsets };
     if (this.search.metadata) result.metadata = new Array<Metadata>(count);

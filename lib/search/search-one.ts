@@ -85,10 +85,10 @@ function searchThenTest(
     const places: number[] = [];
     for (let i = 0; i < trusted && places.length < k; i++) if (passes(found.ids[i])) places.push(i);
     // Where the nearest do not pass, those that do all lie near the end of the list.
-    const isTrusted = places.length === k && (k === 0 || places[0] < fetched / 4);
+    const isTrusted = places.length === k && (k === 0 || places[0] < fetched / 2);
     if (isComplete || isTrusted) return kept(found, places);
     // Where none of the nearest pass, only a sample can tell whether a longer list is worth its time.
-    const share = places.length / fetched || passingShare(snapshot, passes);
+    const share = places.length / fetched || passingShare(engine, snapshot, passes);
     fetched = Math.ceil(Math.max(2 * fetched, (1.6 * k) / share));
   }
   return undefined;

@@ -182,7 +182,7 @@ export class VectorIndex<I extends Id = number> {
     const { metadata, runs } = checkOptions('options', options, ['metadata', 'runs']);
     const writing = draftChange(this.engine, { add: { vectors, ids, metadata, runs } });
     runAtOnce(writing.listIds(this.engine.writeAtOnce(writing)[1]));
-    return writing.ids as I[];
+    return writing.ids() as I[];
   }
 
   /** Resolves to how many vectors it removed. Ids that are not in the index are ignored. */
@@ -264,11 +264,8 @@ export class VectorIndex<I extends Id = number> {
 
   /** All ids or those that match, in insertion order. A replaced vector counts as inserted anew. */
   ids(where?: Where): I[] {
-    return Array.from(
-      idsIn(
-        native().listIds(this.engine.source, where === undefined ? undefined : encodeWhere(where)),
-      ),
-    ) as I[];
+    const encoded = where === undefined ? undefined : encodeWhere(where);
+    return idsIn(native().listIds(this.engine.source, encoded)) as I[];
   }
 
   /** How many vectors match. */
@@ -356,6 +353,6 @@ export class VectorIndex<I extends Id = number> {
     const writing = draftChange(this.engine, change);
     const [removed, firstId] = await this.engine.write(writing, signal);
     await runInTurns(writing.listIds(firstId));
-    return { removed, ids: writing.ids as I[] };
+    return { removed, ids: writing.ids() as I[] };
   }
 }

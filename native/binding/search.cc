@@ -107,6 +107,7 @@ Sections encodeResults(const State& state, Neighbours found, bool withMetadata) 
   results.put("distances", adopted(std::move(found.distances)));
   results.put(state.hasTextIds() ? "texts" : "numbers", adopted(std::move(ids)));
   results.put("metadata", adopted(std::move(metadata)));
+  if (state.hasTextIds()) results.putValue("are-texts", true);
   results.put("work", adopted(std::vector<double>{static_cast<double>(found.work.examined),
                                                   static_cast<double>(found.work.reranked),
                                                   static_cast<double>(found.work.scans)}));
@@ -181,7 +182,7 @@ Napi::Value describeIds(Napi::Env env, const State& state, const std::vector<uin
   ByteVector bytes;
   appendIds(bytes, state, positions);
   Napi::Object result = Napi::Object::New(env);
-  result["positions"] = toArray(env, positions);
+  result["count"] = toNumber(env, positions.size());
   result["areTexts"] = state.hasTextIds();
   result["ids"] = toArray(env, bytes);
   return result;
@@ -192,24 +193,24 @@ Napi::Value listIds(Call call) {
   return describeIds(call.Env(), *state, livePositions(*state, whereOf(call[1]).get()));
 }
 
-Napi::Value listIdsBetween(Call call) {
-  const StatePtr state = stateOf(call[0]);
-  std::vector<uint32_t> positions;
-  const size_t first = toSize(call[1]), end = toSize(call[2]),
-               stride = std::max<size_t>(1, toSize(call[3]));
-  size_t position = first, start = 0;
-  for (const Segment& segment : state->segments) {
-    for (const size_t last = std::min(end, start + segment.size()); position < last;
-         position += stride) {
-      if (!segment.isRemoved(position - start)) positions.push_back(position);
-    }
-    start += segment.size();
-  }
-  return describeIds(call.Env(), *state, positions);
+Napi::Value listIdsFrom(Call call) {
+  return describeIds(call.Env(), *stateOf(call[0]), countFrom(toSize(call[1]), toSize(call[2])));
 }
 
-Napi::Value countPositions(Call call) {
-  return toNumber(call.Env(), stateOf(call[0])->positions());
+Napi::Value listSegments(Call call) {
+  Napi::Array segments = Napi::Array::New(call.Env());
+  const StatePtr state = stateOf(call[0]);
+  for (const Segment& segment : state->segments) {
+    Napi::Object entry = Napi::Object::New(call.Env());
+    entry["serial"] = toNumber(call.Env(), segment.serial);
+    entry["size"] = toNumber(call.Env(), segment.size());
+    const std::span<const uint64_t> words =
+        segment.removed ? segment.removed->words() : std::span<const uint64_t>();
+    entry["removed"] = toArray<uint8_t>(
+        call.Env(), {reinterpret_cast<const uint8_t*>(words.data()), words.size_bytes()});
+    segments[segments.Length()] = entry;
+  }
+  return segments;
 }
 
 }  // namespace
@@ -222,8 +223,8 @@ void registerSearch(Napi::Object exports) {
   define(exports, "readMetadata", readMetadata);
   define(exports, "countWhere", countWhere);
   define(exports, "listIds", listIds);
-  define(exports, "listIdsBetween", listIdsBetween);
-  define(exports, "countPositions", countPositions);
+  define(exports, "listIdsFrom", listIdsFrom);
+  define(exports, "listSegments", listSegments);
 }
 
 }  // namespace nbnn::binding

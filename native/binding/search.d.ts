@@ -13,9 +13,16 @@ export type Request = [k: number, radius: number, checks: number, reach: number]
 /** An encoded `where`, and a draft that lists the ids or positions that may be returned. */
 export type NativeFilter = [where: Uint8Array | undefined, listed: NativeDraft | undefined];
 
-/** A position counts the vectors of one snapshot, removed ones too. */
+export interface ListedSegment {
+  /** It stays the same while the slots keep their ids. */
+  serial: number;
+  size: number;
+  /** A bit for each slot. It may be shorter. */
+  removed: Uint8Array;
+}
+
 export interface ListedIds {
-  positions: Uint32Array;
+  count: number;
   areTexts: boolean;
   ids: Uint8Array;
 }
@@ -41,8 +48,9 @@ export interface SearchBinding {
   readMetadata(source: Source, id: number | Uint8Array, shared: Uint8Array): Uint8Array;
   countWhere(source: Source, where: Uint8Array): number;
   listIds(source: Source, where: Uint8Array | undefined): ListedIds;
-  listIdsBetween(snapshot: Snapshot, first: number, end: number, stride: number): ListedIds;
-  countPositions(snapshot: Snapshot): number;
+  /** A position counts the slots through all the segments of a snapshot, removed ones too. */
+  listIdsFrom(snapshot: Snapshot, position: number, count: number): ListedIds;
+  listSegments(snapshot: Snapshot): ListedSegment[];
 
   kmeans(
     rows: NativeDraft,

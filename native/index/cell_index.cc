@@ -111,10 +111,14 @@ class CellIndex : public Structure {
 
   size_t size() const override { return size_; }
   size_t bytes() const override { return store_.bytes() + router_->bytes(); }
-  double examineCost() const override { return 1.25; }
+  double examineCost() const override { return router_->examineCost(); }
+  float allowance() const override { return router_->allowance(); }
 
-  size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& effort,
+  size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& given,
                 const Job& job) const override {
+    Effort effort = given;
+    // Cells overlap, so visiting many reads more than a scan does.
+    if (given.budget != Effort::kEverything) effort.budget = std::min(given.budget, size_);
     Scan scan = shared;
     scan.mayRepeat = router_->copies() > 1;
     const double firstLook = firstLookOf(effort);

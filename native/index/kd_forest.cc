@@ -64,6 +64,8 @@ class KdRouter : public Router {
   }
 
   size_t cells() const override { return trees_.back().endCell; }
+  double examineCost() const override { return 1.7; }
+  float allowance() const override { return 1.15f; }
   size_t copies() const override { return trees_.size(); }
   size_t coveringCells() const override { return trees_.front().endCell; }
   size_t bytes() const override { return nodeBuffer_.bytes() + projection_.axes.bytes(); }
@@ -82,27 +84,31 @@ class KdRouter : public Router {
     return cells;
   }
 
-  void nearest(const Scan& /*scan*/, std::span<Route> routes, size_t count,
+  void nearest(const Scan& scan, std::span<Route> routes, size_t count,
                const Visit& visit) const override {
     MinHeap queue;
-    forEachRoute(
-        routes, visit, [&](const Route&, const float* point, std::vector<uint32_t>& cells) {
-          const auto postpone = [&](float bound, uint32_t link) {
-            queue.push(keyOf(std::bit_cast<Rank>(bound), link));
-          };
-          queue.clear();
-          for (const TreeEntry& tree : trees_) postpone(0, tree.root);
-          while (cells.size() < count && !queue.empty()) {
-            const Key next = queue.pop();
-            cells.push_back(
-                descend(point, std::bit_cast<float>(rankIn(next)), slotIn(next), postpone));
-          }
-        });
+    forEachRoute(routes, visit, [&](const Route&, const float* own, std::vector<uint32_t>& cells) {
+      // The largest products with a query are those nearest to a point far out along it.
+      constexpr float kFarOut = 4;
+      float point[kKdAxes];
+      for (size_t axis = 0; axis < kKdAxes; ++axis)
+        point[axis] = own[axis] * (scan.normWeight > 0 ? 1 : kFarOut);
+      const auto postpone = [&](float bound, uint32_t link) {
+        queue.push(keyOf(std::bit_cast<Rank>(bound), link));
+      };
+      queue.clear();
+      for (const TreeEntry& tree : trees_) postpone(0, tree.root);
+      while (cells.size() < count && !queue.empty()) {
+        const Key next = queue.pop();
+        cells.push_back(descend(point, std::bit_cast<float>(rankIn(next)), slotIn(next), postpone));
+      }
+    });
   }
 
   // With a fixed limit the order does not matter, so a stack does for the queue.
   void within(const Scan& /*scan*/, std::span<const Route> routes, const Effort& effort,
               const Visit& visit) const override {
+    // Cuts cannot tell which queries need the margin, so all get it.
     const double reach = std::max(effort.reach, effort.margin);
     std::vector<std::pair<float, uint32_t>> stack;
     forEachRoute(routes, visit,

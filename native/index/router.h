@@ -25,6 +25,10 @@ class Router {
   virtual size_t cells() const = 0;
   virtual size_t bytes() const = 0;
 
+  // As for a Structure.
+  virtual double examineCost() const { return 1.25; }
+  virtual float allowance() const { return 1; }
+
   // The most cells that hold one record.
   virtual size_t copies() const { return 1; }
 

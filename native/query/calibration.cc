@@ -10,7 +10,7 @@ namespace {
 constexpr float kFirstReach = 0.2f, kFirstMargin = 0.1f;
 constexpr float kLeastReach = 1e-3f, kLeastMargin = 0.06f, kAmpleReach = 2, kMostSetting = 50;
 // Of the misses that are allowed, for probes that say little about the next query of their kind.
-constexpr double kUncertainShare = 0.5;
+constexpr double kTopicalShare = 0.8, kUncertainShare = 0.5;
 constexpr float kDearMargin = 1.25f, kFirstRaise = 1.1f, kLeastRaised = 0.03f;
 constexpr size_t kMostReachesTried = 5;
 constexpr float kStep = 1.5f, kPrecision = 1.06f;
@@ -122,7 +122,7 @@ class Calibrator {
     const bool isByProduct = vectors_.quantizer.codeSpace().metric != Metric::kL2;
     std::optional<float> margin = 0;
     for (const Trial& trial : hard) {
-      const double share = isByProduct || trial.isTopical() ? kUncertainShare : 1;
+      const double share = isByProduct ? kUncertainShare : trial.isTopical() ? kTopicalShare : 1;
       const auto suffices = [&](float setting) {
         return trial.score({reach, setting}).recall >= 1 - share * goal_.misses;
       };
@@ -130,7 +130,8 @@ class Calibrator {
         margin = leastSetting(*margin, std::max(kFirstMargin, *margin * kPrecision * kPrecision),
                               kLeastMargin, suffices);
     }
-    return margin;
+    const float allowance = vectors_.structure->allowance();
+    return margin && allowance > 1 ? allowance * std::max(reach, *margin) : margin;
   }
 
   // Where the margin that hard probes need is dear for ordinary queries, more reach may do it for

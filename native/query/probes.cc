@@ -105,32 +105,17 @@ class Synthesizer {
   double deviation_;
 };
 
-// The slots whose records are nearest to those of the queries, `count` for each.
-std::vector<std::vector<uint32_t>> surroundings(const IndexedVectors& vectors,
-                                                const Matrix& queries, size_t count,
-                                                const Job& job) {
-  const Space& space = vectors.quantizer.codeSpace();
-  Matrix records = space.lossless() ? queries : Matrix(queries.count(), space.recordBytes());
-  for (size_t i = 0; i < queries.count() && !space.lossless(); ++i) {
-    vectors.quantizer.encodeQuery(queries[i], records.writable(i));
-  }
-  std::vector<std::vector<uint32_t>> slots(queries.count());
-  findNearest(*vectors.structure, space, records, {Effort::kEverything, 0, count}, job,
-              [&](size_t i, std::span<const Key> keys) {
-                std::ranges::transform(keys, std::back_inserter(slots[i]), slotIn);
-              });
-  return slots;
-}
-
 // A filter takes away a whole topic, and the queries are about that topic.
 Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t count, size_t each,
                   Random& random, const Job& job) {
   Probe probe{{}, {}, false, topics.count() < count / 2};
   std::vector<uint32_t> asked;
-  for (const std::vector<uint32_t>& topic : surroundings(vectors, topics, each, job)) {
-    for (const uint32_t slot : topic) probe.hidden.add(slot);
-    for (const uint32_t i : random.sample(divideUp(count, topics.count()), topic.size() / 4))
-      asked.push_back(topic[i]);
+  const Neighbours near = Probe{topics, {}}.search(vectors, each, {}, job);
+  for (const uint32_t slot : near.slots) probe.hidden.add(slot);
+  for (size_t first = 0; const uint32_t found : near.counts) {
+    for (const uint32_t i : random.sample(divideUp(count, topics.count()), found / 4))
+      asked.push_back(near.slots[first + i]);
+    first += found;
   }
   probe.queries = distinctRows(vectors.read(asked, job));
   return probe;
@@ -194,7 +179,7 @@ std::vector<Probe> hardProbes(const IndexedVectors& vectors, const Probe& ordina
     probes.push_back({synthesizer.make(count, blended, noise), ordinary.hidden, true});
   }
   probes.push_back(hiddenTopic(vectors, ordinary.thinned(4).queries, count,
-                               std::min<size_t>(size / 16, 20'000), random, job));
+                               std::min<size_t>(size / 7, 20'000), random, job));
   probes.push_back(hiddenTopic(vectors, ordinary.thinned(count).queries, count,
                                std::clamp<size_t>(size / count / 4, 4, 150), random, job));
 

@@ -36,6 +36,18 @@ describe('VectorIndex in a process', function () {
     expect(Number(growth)).to.be.below(50e6);
   });
 
+  it('frees dropped indexes and filters with no turn of the event loop', () => {
+    const growth = runScript(`
+      const values = new Float32Array(64 * 1000).map(Math.random);
+      const before = process.memoryUsage.rss();
+      let index;
+      for (let i = 0; i < 3000; i++) (index = new VectorIndex({ dimensions: 64 })).addSync(values);
+      for (let i = 0; i < 200000; i++) index.search(values.subarray(0, 64), 1, { filter: [1, 2] });
+      console.log(process.memoryUsage.rss() - before);`);
+    // The indexes alone hold a gigabyte.
+    expect(Number(growth)).to.be.below(250e6);
+  });
+
   it('gives an error when an allocation fails, and goes on', () => {
     const printed = runScript(
       `const index = new VectorIndex({ dimensions: 1, dtype: 'uint8', type: 'flat' });

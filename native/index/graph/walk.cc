@@ -10,7 +10,7 @@ namespace {
 constexpr size_t kEntriesTaken = 8;
 constexpr size_t kLeastGuides = 10;
 constexpr size_t kChecksPerGuide = 4;
-// About how many new records a walk examines for each node that it has yet to follow.
+// At most so many new records are expected of each node that a walk has yet to follow.
 constexpr size_t kChecksPerNode = 8;
 
 }  // namespace
@@ -92,16 +92,22 @@ void Walker::measure(const Query& query, const Fetch& fetch, Rank* ranks) const 
 void Walker::consider(const Query& query, const Fetch& fetch, Shortlist& found) {
   Rank ranks[kMaxDegree];
   measure(query, fetch, ranks);
-  Key near[kMaxDegree + 1], far[kMaxDegree + 1];
-  size_t count = 0, farCount = 0;
+  Key near[kMaxDegree + 1];
+  size_t count = 0;
   const Rank bound = std::max(bound_, found.limit());
   for (size_t i = 0; i < fetch.count; ++i) {
-    near[count] = far[farCount] = keyOf(ranks[i], fetch.nodes[i]);
+    near[count] = keyOf(ranks[i], fetch.nodes[i]);
     count += ranks[i] <= bound;
-    farCount += ranks[i] > bound_;
   }
-  if (effort_.margin > 0)
+  if (effort_.margin > 0 && slack_ == 0) {
+    Key far[kMaxDegree + 1];
+    size_t farCount = 0;
+    for (size_t i = 0; i < fetch.count; ++i) {
+      far[farCount] = keyOf(ranks[i], fetch.nodes[i]);
+      farCount += ranks[i] > bound_;
+    }
     scratch_.passedOver.insert(scratch_.passedOver.end(), far, far + farCount);
+  }
   for (const Key key : std::span(near, count)) {
     if (rankIn(key) <= bound_) {
       const uint32_t* links = nodes_.links.address(slotIn(key) * nodes_.degree);
@@ -157,16 +163,17 @@ bool Walker::widen(Shortlist& found) {
   std::nth_element(ranks, ranks + count / 2, ranks + count);
   const double link = estimateOf(scan_.lossless, ranks[count / 2]);
   const double radius = estimateOf(scan_.lossless, found.radius(effort_.wanted));
-  slack_ =
-      effort_.margin *
-      (scan_.normWeight > 0 ? std::min(radius - link, std::sqrt(radius * link)) : std::sqrt(link));
+  // The first results say how strange the query is, however many are wanted.
+  const double first =
+      estimateOf(scan_.lossless, found.radius(std::min(kLeastGuides, effort_.wanted)));
+  slack_ = effort_.margin * (scan_.normWeight > 0 ? std::min(first - link, std::sqrt(first * link))
+                                                  : std::sqrt(link));
   const Rank wider = rankOf(scan_.lossless, radius + slack_);
   if (wider <= bound_) return false;
   bound_ = wider;
   for (const Key key : scratch_.passedOver) {
     if (rankIn(key) <= bound_) scratch_.frontier.push(key);
   }
-  nextForecast_ = std::min(nextForecast_, scratch_.seenNodes.size());
   return true;
 }
 
@@ -175,9 +182,14 @@ bool Walker::isOverBudget() {
   const size_t seen = scratch_.seenNodes.size();
   if (seen < nextForecast_) return false;
   nextForecast_ = seen + effort_.budget / 8;
+  // Within a crowd, most of a node's links have been seen already.
+  const size_t steps = steps_ - std::exchange(stepsAtForecast_, steps_),
+               found = seen - std::exchange(seenAtForecast_, seen);
+  if (steps == steps_) return seen > effort_.budget;
   const size_t waiting = std::ranges::count_if(scratch_.frontier.keys(),
                                                [&](Key key) { return rankIn(key) <= bound_; });
-  return seen + kChecksPerNode * waiting > effort_.budget;
+  return seen + waiting * std::min(kChecksPerNode, divideUp(found, std::max<size_t>(1, steps))) >
+         effort_.budget;
 }
 
 size_t Walker::walk(const Query& query, Shortlist& found) {
@@ -194,7 +206,8 @@ size_t Walker::walk(const Query& query, Shortlist& found) {
   scratch_.passedOver.clear();
   slack_ = 0;
   gaveUp_ = false;
-  nextForecast_ = effort_.budget / 4;
+  nextForecast_ = effort_.budget / 8;
+  steps_ = stepsAtForecast_ = seenAtForecast_ = 0;
 
   Fetch entries;
   enter(query, entries);
@@ -215,14 +228,14 @@ void Walker::follow(const Query& query, Fetch& first, Shortlist& found) {
   };
   Fetch second;
   Fetch *arrived = &first, *asked = &second;
-  for (size_t step = 1; !gaveUp_; ++step) {
+  while (!gaveUp_) {
     const bool goesOn = !frontier.empty() && rankIn(frontier.top()) <= bound_ && !isSpent();
     if (!goesOn && arrived->count == 0) break;
     asked->count = 0;
     if (goesOn) fetchUnseen(nodes_.linksOf(slotIn(frontier.pop())), *asked);
     consider(query, *arrived, found);
     std::swap(arrived, asked);
-    if (step % 1024 == 0) job_.throwIfCancelled();
+    if (++steps_ % 1024 == 0) job_.throwIfCancelled();
     gaveUp_ = isOverBudget();
   }
 }

@@ -67,7 +67,8 @@ class Walker {
   size_t findsSinceBound_ = 0;
   Rank bound_ = kNoLimit;
   double slack_ = 0;  // what the margin adds to the radius
-  size_t nextForecast_ = 0;
+  size_t steps_ = 0;
+  size_t nextForecast_ = 0, stepsAtForecast_ = 0, seenAtForecast_ = 0;
   bool gaveUp_ = false;
 };
 

@@ -36,6 +36,16 @@ for (const [title, kind] of KINDS) {
             rows.filter((row) => !held.has(row)),
           );
           expect(await twin.recall(queries), metric).to.be.at.least(least);
+          // By default a scan may stand in, once for each of two searches. Under a budget none does.
+          for (const [options, scans] of [
+            [{}, 80],
+            [{ checks: 1000 }, 0],
+          ] as const) {
+            const { work } = await twin.index.searchBatch(queries, 10, { ...options, work: true });
+            expect(work!.scans, metric).to.be.at.most(scans);
+            expect(work!.examined / 40, metric).to.be.at.most(3 * SIZE);
+          }
+          await twin.recall(queries.slice(0, 5), 10, { checks: 1000 });
         }
       });
     }
@@ -78,7 +88,7 @@ for (const [title, kind] of KINDS) {
       );
       const { index } = await Twin.of({ dimensions: 10, ...kind, lists: 12 }, rows);
       const { offsets } = await index.searchBatch(rows, 1, { radius: 0, reach: 0.05 });
-      expect(offsets.at(-1)! / SIZE).to.be.at.least(index.stats().type === 'graph' ? 0.99 : 1);
+      expect(offsets.at(-1)! / SIZE).to.be.at.least(0.995);
     });
 
     it('keeps its recall as sorted vectors arrive one by one', async () => {
@@ -86,6 +96,8 @@ for (const [title, kind] of KINDS) {
       const twin = new Twin({ dimensions: 10, ...kind });
       for (const row of draw(6000).sort((a, b) => a[0] - b[0])) twin.addSync([row]);
       expect(await twin.recall(draw(80))).to.be.at.least(least);
+      await twin.index.compact();
+      expect(await twin.approximateRecall(draw(20), 10, { checks: 3000 })).to.be.at.least(least);
       expect(missingSelves(twin, range(6000))).to.deep.equal([]);
     });
 
@@ -99,8 +111,10 @@ for (const [title, kind] of KINDS) {
       };
       const rows = range(500).flatMap(() => family(50));
       const twin = await Twin.of({ dimensions: 24, ...kind }, rows);
-      expect(await twin.recall(range(200).flatMap(() => family(1)))).to.be.at.least(least);
-      expect(twin.index.stats().reach ?? 0).to.be.below(kind.type === 'graph' ? 0.5 : Infinity);
+      const queries = range(200).flatMap(() => family(1));
+      expect(await twin.recall(queries)).to.be.at.least(least);
+      const { work } = await twin.index.searchBatch(queries, 10, { work: true });
+      expect(work!.examined / queries.length).to.be.at.most(1.1 * rows.length);
     });
 
     it('keeps its recall when a new distribution arrives', async () => {

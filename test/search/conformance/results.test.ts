@@ -15,6 +15,9 @@ for (const [title, kind] of KINDS) {
           const draw = clustered(20, dtype);
           const twin = await Twin.of({ dimensions: 20, ...kind, metric, dtype }, draw(5000));
           expect(await twin.recall(draw(60))).to.be.at.least(least);
+          expect(await twin.approximateRecall(draw(20), 10, { checks: 2500 })).to.be.at.least(
+            least,
+          );
           expect(await twin.recall(draw(10), 10, { checks: Infinity })).to.equal(1);
           expect([...twin.index.get(77)!]).to.deep.equal(twin.rows.get(77));
         });
@@ -54,8 +57,11 @@ for (const [title, kind] of KINDS) {
         before(async () => (twin = await Twin.of({ dimensions: 12, ...kind, dtype }, rows)));
 
         it('meets the recall for any k', async () => {
-          expect(await twin.recall(queries, 1)).to.be.at.least(least);
+          expect(await twin.approximateRecall(queries, 1)).to.be.at.least(least);
           expect(await twin.recall(queries.slice(0, 30), 50)).to.be.at.least(least);
+          expect(
+            await twin.approximateRecall(queries.slice(0, 10), 50, { checks: 12_000 }),
+          ).to.be.at.least(least);
           expect(await twin.recall(queries.slice(0, 10), 700)).to.be.at.least(least);
           expect(await twin.recall(queries.slice(0, 1), 30_000)).to.equal(1);
         });
@@ -70,7 +76,7 @@ for (const [title, kind] of KINDS) {
           expect(await twin.recall(some, 400, few)).to.be.at.most(
             await twin.recall(some, 400, many),
           );
-          expect(await twin.recall(some, 10, many)).to.be.at.least(0.99);
+          expect(await twin.approximateRecall(some, 10, many)).to.be.at.least(0.99);
         });
 
         for (const every of [2, 9, 1000]) {

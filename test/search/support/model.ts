@@ -96,6 +96,18 @@ export class Twin {
     return found.distances.filter((value) => value <= worst + slack(worst)).length / truth.length;
   }
 
+  /** The mean recall, which a structure must reach by itself: with no scan, and with less work than one. */
+  async approximateRecall(queries: Row[], k = 10, options: object = {}) {
+    const { work } = await this.index.searchBatch(queries, k, { ...options, work: true });
+    if (this.index.stats().type === 'flat') {
+      expect(work!.examined).to.be.at.least(this.rows.size * queries.length);
+    } else {
+      expect(work!.scans, 'scans').to.be.at.most(queries.length / 10);
+      expect(work!.examined / queries.length, 'examined').to.be.below(this.rows.size);
+    }
+    return this.recall(queries, k, options);
+  }
+
   /** The mean recall, where single searches must equal the batch. */
   async recall(queries: Row[], k = 10, options: object = {}) {
     // A merge in the background may finish between the two, but not time after time.
