@@ -54,6 +54,9 @@ def maxsim(folder: Path, count: int):
     padded = np.stack([np.resize(document, shape) for document in documents])
     search = lambda query: best(maxsim_cpu.maxsim_scores(query, padded))
     yield each_query("padded to one length", search, queries)
+    rows, starts = np.concatenate(documents), np.cumsum([0, *map(len, documents[:-1])])
+    search = lambda query: best(np.maximum.reduceat(query @ rows.T, starts, axis=1).sum(axis=0))
+    yield each_query("NumPy's matrix product instead", search, queries)
 
 
 def lance(folder: Path, count: int):
@@ -70,7 +73,7 @@ def lance(folder: Path, count: int):
 
     yield each_query("no index", searching(lambda search: search), queries)
     table.create_index(metric="cosine", index_type="IVF_SQ", num_partitions=512)
-    for probes, refine in [(1, 2), (1, 8), (4, 8), (4, 20)]:
+    for probes, refine in [(1, 8), (1, 20), (4, 20), (4, 30), (4, 50)]:
         search = searching(lambda search: search.nprobes(probes).refine_factor(refine))
         yield each_query(f"IVF_SQ, {probes} probes, refine {refine}", search, queries)
 

@@ -37,9 +37,7 @@ const Chamfer::Codes& Chamfer::codesOf(size_t segment) const {
     const Segment& own = state_.segments[segment];
     const auto stored = own.memo->get<SlotCodes>(
         "codes", own.vectors, [&] { return std::make_unique<SlotCodes>(*own.vectors); });
-    size_t position = 0;
-    for (size_t i = 0; i < segment; ++i) position += state_.segments[i].size();
-    return Codes{stored, {*stored, queries_}, position};
+    return Codes{stored, {*stored, queries_}, firstPositionOf(state_, segment)};
   });
 }
 

@@ -19,6 +19,7 @@ constexpr double kCostOfTask = 1e8;
 constexpr size_t kLeastVaried = 8;
 constexpr double kLightReach = 0.3, kLightCost = 0.1;
 constexpr size_t kLeastKept = 10;
+constexpr size_t kMostSearchedInGroup = 32;
 constexpr size_t kMostInTable = size_t{1} << 24;
 
 double costOfVector(const State& state, size_t queries) {
@@ -231,37 +232,68 @@ void GroupSearch::scan(const Job& job) {
     work_.scans += queries_.count();
 }
 
+// The first `k` groups to turn up, each with the vector by which it did.
+std::vector<GroupSearch::Result> GroupSearch::firstGroups(const Neighbours& found, size_t k) {
+  std::vector<Result> firsts;
+  firsts.reserve(std::min(k, found.slots.size()));
+  Bitmap seen;
+  for (size_t i = 0; i < found.slots.size() && firsts.size() < k; ++i) {
+    const uint32_t number = numberAt(found.slots[i]);
+    if (number > 0 && !seen.has(number))
+      firsts.push_back({found.distances[i], found.slots[i], numbered_[number], 0});
+    seen.add(number);
+  }
+  return firsts;
+}
+
+// A search may miss a group's nearest vector, so the other members are looked at too. A few are
+// searched for in the index's own codes, which saves making more.
+bool GroupSearch::confirm(std::vector<Result> firsts, double budget, const Job& job) {
+  std::vector<Stretch> members, all;
+  std::vector<Group> groups;
+  for (const Result& first : firsts) {
+    grouping_.listMembers(first.group, members);
+    all.insert(all.end(), members.begin(), members.end());
+    groups.push_back(first.group);
+  }
+  const size_t count = sizeOf(all);
+  if (spent_ + static_cast<double>(count) * costOfVector(*state_, 1) > budget) return false;
+  if (count == firsts.size() || isExact()) {
+    results_ = std::move(firsts);
+  } else if (count > kMostSearchedInGroup * firsts.size()) {
+    measureGroups(groups, job);
+  } else {
+    std::vector<uint32_t> positions;
+    positions.reserve(count);
+    for (const auto [segment, first, end] : all) {
+      const size_t start = firstPositionOf(*state_, segment);
+      for (size_t slot = first; slot < end; ++slot) positions.push_back(start + slot);
+    }
+    const Neighbours found =
+        search(*state_, queries_, {count, firsts.back().distance, Effort::kEverything},
+               {nullptr, {}, std::move(positions)}, job);
+    work_.examined += found.work.examined;
+    work_.reranked += found.work.reranked;
+    results_ = firstGroups(found, firsts.size());
+  }
+  return true;
+}
+
 bool GroupSearch::searchOne(double budget, const Job& job) {
   const size_t k = std::min(request_.k, state_->size());
   // Some of the neighbours will share a group.
-  auto width = static_cast<size_t>(static_cast<double>(k) * std::min(1.5, grouping_.meanSize()));
-  for (width = std::max(width, k);;) {
+  size_t width = grouping_.meanSize() > 1.1 ? k + divideUp(2 * k, 5) : k;
+  for (;;) {
     spent_ += costOfSearch(requestFor(width, false));
     if (spent_ > budget) return false;
     const Neighbours found = search(
         *state_, queries_, {width, request_.radius, request_.checks, request_.reach}, filter_, job);
     work_ += found.work;
-    std::vector<uint32_t> numbers;
-    Bitmap seen;
-    for (size_t i = 0; i < found.slots.size() && numbers.size() < k; ++i) {
-      const uint32_t number = numberAt(found.slots[i]);
-      if (number > 0 && !seen.has(number)) numbers.push_back(number);
-      seen.add(number);
-    }
+    std::vector<Result> firsts = firstGroups(found, k);
     const bool isShort = found.slots.size() < width || width >= state_->size();
-    if (numbers.size() == k || (isShort && request_.radius != INFINITY)) {
-      // The search may have missed a group's nearest vector, so all of them are measured.
-      size_t vectors = 0;
-      std::vector<Stretch> members;
-      for (size_t i = 0; i < numbers.size() && budget != INFINITY; ++i) {
-        grouping_.listMembers(numbered_[numbers[i]], members);
-        vectors += sizeOf(members);
-      }
-      if (spent_ + static_cast<double>(vectors) * costOfVector(*state_, 1) > budget) return false;
-      measure(numbers, job);
-      return true;
-    }
-    width = 2 * width * std::min<size_t>(8, divideUp(k, numbers.size() + 1));
+    if (firsts.size() == k || (isShort && request_.radius != INFINITY))
+      return confirm(std::move(firsts), budget, job);
+    width = divideUp(3 * width * k, 2 * std::max(firsts.size(), divideUp(k, 8)));
     if (isShort || spent_ + costOfSearch(requestFor(width, false)) > kAffordable * costOfScan())
       break;
   }

@@ -34,6 +34,12 @@ const Partition::Range* rangeAt(const Partition* partition, uint32_t slot) {
 
 }  // namespace
 
+size_t firstPositionOf(const State& state, size_t segment) {
+  size_t position = 0;
+  for (size_t i = 0; i < segment; ++i) position += state.segments[i].size();
+  return position;
+}
+
 Grouping::Grouping(const State& state, std::string_view key, const Filter& filter)
     : state_(state), selections_(select(state, filter)) {
   const std::string name = nameOf(key);

@@ -11,6 +11,8 @@ struct Stretch {
   uint32_t segment, first, end;
 };
 
+size_t firstPositionOf(const State& state, size_t segment);
+
 class Grouping {
  public:
   // A group is named by its number in the first layer that has its value.

@@ -92,7 +92,7 @@ const uint8_t* SlotCodes::read(const IndexedVectors& vectors, size_t first, size
 }
 
 void SlotCodes::prefetch(size_t first, size_t end) const {
-  constexpr size_t kMostFetched = 4096;
+  constexpr size_t kMostFetched = 8192;
   const size_t bytes = std::min(kMostFetched, (end - first) * stride_);
   for (size_t byte = 0; byte < bytes; byte += kCacheLine)
     __builtin_prefetch(codes_.address(first * stride_ + byte));
@@ -101,7 +101,8 @@ void SlotCodes::prefetch(size_t first, size_t end) const {
 QueryCodes::QueryCodes(const SlotCodes& stored, const Matrix& queries)
     : width_(roundUp(queries.count(), QueryLanes::kPadding)),
       quads_(stored.space_.quads()),
-      codes_(4 * quads_ * width_),
+      isLone_(QueryLanes::isLone(queries.count(), quads_)),
+      codes_(4 * quads_ * (isLone_ ? 1 : width_)),
       terms_(3 * width_),
       offsets_(queries.count()),
       factor_((stored.space_.metric == Metric::kL2 ? 1 : 0.5) / (stored.unit_ * stored.unit_)) {
@@ -120,7 +121,7 @@ QueryCodes::QueryCodes(const SlotCodes& stored, const Matrix& queries)
       uint32_t bytes = 0;
       std::memcpy(&bytes, codes + 4 * quad, sizeof bytes);
       bytes ^= 0x80808080;
-      std::memcpy(lane + quad * kCacheLine, &bytes, sizeof bytes);
+      std::memcpy(lane + quad * (isLone_ ? 4 : kCacheLine), &bytes, sizeof bytes);
     }
   }
 }

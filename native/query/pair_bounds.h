@@ -23,8 +23,11 @@ struct QueryLanes {
 
   size_t count, width, quads;  // `width` is the count with its padding
   // For each 16 queries, a cache line for each quad of dimensions, as code + 128.
+  // A lone query is left in order instead, if it fills a register.
   const uint8_t* codes;
   const float *scales, *lengths, *errors;  // doubled
+
+  static bool isLone(size_t count, size_t quads) { return count == 1 && 4 * quads >= kCacheLine; }
 };
 
 struct Pair {
@@ -86,6 +89,7 @@ class QueryCodes {
 
  private:
   size_t width_, quads_;
+  bool isLone_;
   Region codes_;
   std::vector<float> terms_;
   std::vector<double> offsets_;

@@ -16,6 +16,14 @@ struct Strip {
   float* bounds;
 };
 
+template <typename Number>
+NBNN_INLINE Number boundOf(const QueryLanes& queries, size_t query, CodeTerms terms,
+                           Number product) {
+  return terms.squares - terms.length * load<Number>(queries.errors + query) -
+         terms.error * load<Number>(queries.lengths + query) -
+         product * terms.scale * load<Number>(queries.scales + query);
+}
+
 template <size_t Rows, size_t Columns>
 NBNN_INLINE void boundTile(const Strip& strip, size_t row, Floats* least) {
   const QueryLanes& queries = strip.queries;
@@ -52,10 +60,7 @@ NBNN_INLINE void boundTile(const Strip& strip, size_t row, Floats* least) {
     const auto terms = load<CodeTerms>(tile + r * stride);
     NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
       const size_t query = strip.firstQuery + c * kLanes;
-      const Floats bound =
-          terms.squares - terms.length * load<Floats>(queries.errors + query) -
-          terms.error * load<Floats>(queries.lengths + query) -
-          toFloats(sums[r][c]) * terms.scale * load<Floats>(queries.scales + query);
+      const auto bound = boundOf(queries, query, terms, toFloats(sums[r][c]));
       least[c] = min(least[c], bound);
       if (strip.bounds != nullptr) store(strip.bounds + (row + r) * queries.width + query, bound);
     }
@@ -76,8 +81,31 @@ void boundStrip(const Strip strip, float* least) {
   std::memcpy(least + strip.firstQuery, lanes, sizeof lanes);
 }
 
+// The last register of a vector ends where that does, and what it repeats is masked out.
+void boundLone(const QueryLanes& query, const uint8_t* stored, size_t count, float* least,
+               float* bounds) {
+  const size_t bytes = 4 * query.quads, last = bytes - kVectorBytes;
+  Ints isNew{};
+  for (size_t lane = (kLanes - query.quads % kLanes) % kLanes; lane < kLanes; ++lane)
+    isNew[lane] = -1;
+  for (size_t row = 0; row < count; ++row, stored += sizeof(CodeTerms) + bytes) {
+    const uint8_t* codes = stored + sizeof(CodeTerms);
+    Ints sum = dot(Ints{}, toPoints(load<Bytes>(query.codes + last)),
+                   toQuads((Bytes)(load<Ints>(codes + last) & isNew)));
+    for (size_t i = 0; i < last; i += kVectorBytes)
+      sum = dot(sum, toPoints(load<Bytes>(query.codes + i)), toQuads(load<Bytes>(codes + i)));
+    const auto terms = load<CodeTerms>(stored);
+    const int32_t product = sumLanes(sum) + (kDotCentre - 128) * terms.sum;
+    const float bound = boundOf(query, 0, terms, static_cast<float>(product));
+    *least = min(*least, bound);
+    if (bounds != nullptr) bounds[row * query.width] = bound;
+  }
+}
+
 void bound(const QueryLanes& queries, const uint8_t* stored, size_t count, float* least,
            float* bounds) {
+  if (QueryLanes::isLone(queries.count, queries.quads))
+    return boundLone(queries, stored, count, least, bounds);
   size_t query = 0;
   for (; query + kLanes < queries.count; query += 2 * kLanes)
     boundStrip<2>({queries, query, stored, count, bounds}, least);

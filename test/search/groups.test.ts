@@ -131,16 +131,15 @@ describe('searchGroups', () => {
           ['cosine', 1, 300],
         ] as const) {
           const make = (count: number, seed: number) =>
-            clustered(
-              5,
+            clustered(70,
               'float32',
               seed,
             )(count).map((row, i) =>
               row.map((value) => Math.fround((shift + value * scale) * (i === 40 ? 1e20 : 1))),
             );
-          using index = new VectorIndex({ dimensions: 5, metric });
+          using index = new VectorIndex({ dimensions: 70, metric });
           await index.add(make(300, 1), undefined, inRuns(range(24, 1)));
-          for (const count of [3, 9, 41]) {
+          for (const count of [1, 3, 9, 41]) {
             const queries = make(count, 2);
             const found = await index.searchGroups(queries, 5, { by });
             const truth = modelOf(index)(queries);
