@@ -2,13 +2,16 @@
 //
 //   tsx bench/groups/run.ts groups cranfield|wordnet-tokens|dinov2-images [--peer-queries N]
 //   tsx bench/groups/run.ts storage cranfield
-//   tsx bench/groups/run.ts one|knn-graph mpnet|glove
+//   tsx bench/groups/run.ts one mpnet|cranfield|dinov2-images
+//   tsx bench/groups/run.ts knn-graph mpnet|glove
 //   tsx bench/groups/run.ts kmeans mpnet|glove [--clusters N]
 //
 // With --peer-queries 0, only nbnn runs.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
+import type { Rows } from '../../lib/bench/rows';
 import { mean, sum } from '../../lib/classify/statistics';
+import { Random } from '../../lib/core/random';
 import { kmeans, VectorIndex, type VectorIndexOptions } from '../../lib/search';
 import { CACHE } from '../cache';
 import { keepToCores } from '../cores';
@@ -121,15 +124,23 @@ async function storage(name: string): Promise<string[][]> {
   return table;
 }
 
-/** Consecutive vectors stand in for the chunks of a document. Each pass is the best of three. */
-async function one(name: string): Promise<string[][]> {
-  const { base, queries } = await loadSet(name as SetName);
+/** Consecutive vectors stand in for the chunks of a document. */
+async function inChunks(name: SetName): Promise<{ documents: GroupedRows; queries: Rows }> {
+  const { base, queries } = await loadSet(name);
   const size = base.values.length / base.dimensions;
   const counts = new Int32Array(Math.ceil(size / CHUNKS_PER_DOCUMENT)).map((_, document) =>
     Math.min(CHUNKS_PER_DOCUMENT, size - document * CHUNKS_PER_DOCUMENT),
   );
-  using index = await indexOf({ ...base, counts });
-  const rows = runsOf({ ...queries, counts: new Int32Array(5000).fill(1) });
+  return { documents: { ...base, counts }, queries };
+}
+
+/** Each time is the least of three passes. */
+async function one(name: string): Promise<string[][]> {
+  const { documents, queries } = await (name === 'mpnet'
+    ? inChunks(name)
+    : loadGroupSet(name as GroupSetName));
+  using index = await indexOf(documents);
+  const rows = new Random(0).shuffled(runsOf({ ...queries, counts: new Int32Array(5000).fill(1) }));
   const truth = (await searchEach('', index, rows.slice(0, 200), Infinity)).found;
   const [plain, grouped]: Trial<number[][]>[][] = [[], []];
   for (let pass = 0; pass < 3; pass++) {

@@ -88,7 +88,8 @@ double GroupSearch::costOfSearch(const Request& request) const {
   for (size_t i = 0; i < state_->segments.size(); ++i) {
     const IndexedVectors& vectors = *state_->segments[i].vectors;
     const auto admitted = static_cast<double>(grouping_.admitted(i));
-    const Calibration::Point point = vectors.calibration.at(request.k, false);
+    const Calibration::Point point =
+        vectors.calibration.at(std::min(request.k, request.assured), false);
     double examined = point.reach < 0 ? INFINITY : point.cost;
     if (request.reach >= 0)
       examined = kLightCost * std::max(point.cost, vectors.calibration.few.cost);
@@ -248,7 +249,8 @@ std::vector<GroupSearch::Result> GroupSearch::firstGroups(const Neighbours& foun
 
 // A search may miss a group's nearest vector, so the other members are looked at too. A few are
 // searched for in the index's own codes, which saves making more.
-bool GroupSearch::confirm(std::vector<Result> firsts, double budget, const Job& job) {
+bool GroupSearch::confirm(std::vector<Result> firsts, const Neighbours& seen, double budget,
+                          const Job& job) {
   std::vector<Stretch> members, all;
   std::vector<Group> groups;
   for (const Result& first : firsts) {
@@ -263,39 +265,51 @@ bool GroupSearch::confirm(std::vector<Result> firsts, double budget, const Job& 
   } else if (count > kMostSearchedInGroup * firsts.size()) {
     measureGroups(groups, job);
   } else {
-    std::vector<uint32_t> positions;
+    std::vector<uint32_t> known = seen.slots, positions;
+    std::ranges::sort(known);
     positions.reserve(count);
     for (const auto [segment, first, end] : all) {
       const size_t start = firstPositionOf(*state_, segment);
-      for (size_t slot = first; slot < end; ++slot) positions.push_back(start + slot);
+      for (size_t position = start + first; position < start + end; ++position) {
+        if (!std::ranges::binary_search(known, position)) positions.push_back(position);
+      }
     }
-    const Neighbours found =
+    const Neighbours missed =
         search(*state_, queries_, {count, firsts.back().distance, Effort::kEverything},
                {nullptr, {}, std::move(positions)}, job);
-    work_.examined += found.work.examined;
-    work_.reranked += found.work.reranked;
-    results_ = firstGroups(found, firsts.size());
+    work_.examined += missed.work.examined;
+    work_.reranked += missed.work.reranked;
+    for (const Result& other : firstGroups(missed, firsts.size())) {
+      Result& first = *std::ranges::find(firsts, other.group, &Result::group);
+      first = std::min(first, other);
+    }
+    std::sort(firsts.begin(), firsts.end());
+    results_ = std::move(firsts);
   }
   return true;
 }
 
 bool GroupSearch::searchOne(double budget, const Job& job) {
   const size_t k = std::min(request_.k, state_->size());
-  // Some of the neighbours will share a group.
-  size_t width = grouping_.meanSize() > 1.1 ? k + divideUp(2 * k, 5) : k;
+  Request request{k, request_.radius, request_.checks, request_.reach};
+  // Some of the neighbours will share a group, and the next few come almost free.
+  if (grouping_.meanSize() > 1.1) {
+    request.k += divideUp(4 * k, 5);
+    if (request.radius == INFINITY && !isExact()) request.assured = k;
+  }
   for (;;) {
-    spent_ += costOfSearch(requestFor(width, false));
+    spent_ += costOfSearch(request);
     if (spent_ > budget) return false;
-    const Neighbours found = search(
-        *state_, queries_, {width, request_.radius, request_.checks, request_.reach}, filter_, job);
+    const Neighbours found = search(*state_, queries_, request, filter_, job);
     work_ += found.work;
     std::vector<Result> firsts = firstGroups(found, k);
-    const bool isShort = found.slots.size() < width || width >= state_->size();
-    if (firsts.size() == k || (isShort && request_.radius != INFINITY))
-      return confirm(std::move(firsts), budget, job);
-    width = divideUp(3 * width * k, 2 * std::max(firsts.size(), divideUp(k, 8)));
-    if (isShort || spent_ + costOfSearch(requestFor(width, false)) > kAffordable * costOfScan())
-      break;
+    const bool isShort = request.assured > request.k &&
+                         (found.slots.size() < request.k || request.k >= state_->size());
+    if (firsts.size() == k || (isShort && request.radius != INFINITY))
+      return confirm(std::move(firsts), found, budget, job);
+    request.k = divideUp(3 * request.k * k, 2 * std::max(firsts.size(), divideUp(k, 8)));
+    request.assured = SIZE_MAX;
+    if (isShort || spent_ + costOfSearch(request) > kAffordable * costOfScan()) break;
   }
   if (spent_ + costOfScan() > budget) return false;
   scan(job);

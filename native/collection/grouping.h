@@ -19,6 +19,7 @@ class Grouping {
   struct Group {
     uint32_t layer, number;
 
+    bool operator==(const Group&) const = default;
     uint64_t key() const { return uint64_t{layer} << 32 | number; }
   };
 

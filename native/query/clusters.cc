@@ -9,7 +9,7 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kSamplePerCluster = 256;
-constexpr size_t kLeastIterations = 12, kMostIterations = 100;
+constexpr size_t kLeastIterations = 14, kMostIterations = 100;
 // So many products of two values take some tens of milliseconds. A problem that is small enough
 // spends them on all its rows, and on converging.
 constexpr double kCheapWork = 4e9;
@@ -90,8 +90,9 @@ Clusters findClusters(const Space& space, const Matrix& rows, size_t count, uint
   };
   const size_t sampled =
       std::max(kSamplePerCluster * count, cheapRows(kRowOverhead) / kLeastIterations);
-  const Matrix sample =
-      sampled < rows.count() ? rows.gather(Random(seed).sample(sampled, rows.count()), job) : rows;
+  const Matrix sample = 2 * sampled < rows.count()
+                            ? rows.gather(Random(seed).sample(sampled, rows.count()), job)
+                            : rows;
 
   // Under `ip` the centroids have unit length, so only a row's direction decides its cluster.
   const RowStore directions(

@@ -14,6 +14,8 @@ struct Request {
   double radius = INFINITY;
   size_t checks = 0;  // Effort::kEverything for an exact search
   double reach = -1;
+  // The effort is that for at most so many, and the rest of `k` are what turns up on the way.
+  size_t assured = SIZE_MAX;
 
   bool operator==(const Request&) const = default;
 };

@@ -56,7 +56,7 @@ class SegmentSearch {
 
  private:
   size_t capacity() const {
-    const size_t wanted = std::min(plan_.effort.wanted, vectors_.size());
+    const size_t wanted = std::clamp(plan_.effort.wanted, k_, vectors_.size());
     if (scan_.lossless) return wanted;
     if (vectors_.quantizer.isProjected() && plan_.effort.bounded && wanted > kLongestProjectedList)
       return kLongestProjectedList;

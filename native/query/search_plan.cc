@@ -41,7 +41,8 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
                liveShare = 1 - static_cast<double>(scope.removedCount) / size;
   const bool hasRadius = request.radius != INFINITY;
 
-  Calibration::Point point = vectors.calibration.at(request.k, hasRadius);
+  const size_t k = std::min(request.k, request.assured);
+  Calibration::Point point = vectors.calibration.at(k, hasRadius);
   if (request.checks > 0 || request.reach >= 0) {
     // A budget of checks counts the vectors that pass the filter.
     const double checks = std::ceil(static_cast<double>(request.checks) / admittedShare);
@@ -53,7 +54,7 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
              static_cast<float>(cost)};
   }
   if (vectors.plan.type == 0) point = {};
-  SearchPlan plan = planEffort(vectors, request.k, point);
+  SearchPlan plan = planEffort(vectors, k, point);
   plan.exact = plan.exact || request.checks >= vectors.size();
   plan.effort.bounded = hasRadius;
   plan.effort.visibleShare = admittedShare * liveShare;
