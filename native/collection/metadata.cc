@@ -58,6 +58,9 @@ std::shared_ptr<const Column> Documents::column(std::string_view key) const {
   return {column, &column->get([&] { return Column(blobs_, splitPath(key)); })};
 }
 
+// While documents are being appended, each write would throw the columns away.
+bool Documents::hasColumns() const { return blobs_.count() >= kLeastForColumns && !isGrowing_; }
+
 std::vector<std::string> Documents::columnKeys() const {
   const std::lock_guard lock(mutex_);
   std::vector<std::string> keys;
@@ -67,9 +70,8 @@ std::vector<std::string> Documents::columnKeys() const {
 }
 
 Bitmap Documents::matchingSlots(const Where& where) const {
-  Bitmap runs = where.matching(blobs_, [&](std::string_view key) {
-    return blobs_.count() >= kLeastForColumns ? column(key) : nullptr;
-  });
+  Bitmap runs = where.matching(
+      blobs_, [&](std::string_view key) { return hasColumns() ? column(key) : nullptr; });
   if (runEnds_.size() == slotCount()) return runs;
   Bitmap slots(slotCount());
   runs.forEach([&](uint32_t run) {
@@ -82,7 +84,10 @@ Bitmap Documents::matchingSlots(const Where& where) const {
 std::shared_ptr<const Documents> Documents::followedBy(const Documents& more) const {
   std::vector<uint32_t> ends;
   for (const uint32_t end : more.runEnds_.readAll()) ends.push_back(slotCount() + end);
-  return std::make_shared<Documents>(blobs_.followedBy(more.blobs_), runEnds_.followedBy(ends));
+  const auto longer =
+      std::make_shared<Documents>(blobs_.followedBy(more.blobs_), runEnds_.followedBy(ends));
+  longer->isGrowing_ = true;
+  return longer;
 }
 
 void Documents::save(const Sections& sections) const {

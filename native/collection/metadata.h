@@ -42,8 +42,11 @@ class Documents {
   void save(const Sections& sections) const;
 
  private:
+  bool hasColumns() const;
+
   Blobs blobs_;
   Buffer<uint32_t> runEnds_;
+  bool isGrowing_ = false;
   mutable std::mutex mutex_;
   mutable std::map<std::string, std::shared_ptr<const Lazy<Column>>, std::less<>> columns_;
 };

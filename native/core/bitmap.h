@@ -63,8 +63,15 @@ class Bitmap {
 
   size_t count() const {
     size_t total = 0;
-    // Baseline x64 has no instruction for this, so the many empty words of a filter are skipped.
-    for (const uint64_t word : words_) total += word == 0 ? 0 : std::popcount(word);
+    // Baseline x64 has no instruction for this. Unlike the library's call, these steps vectorise.
+    for (uint64_t word : words_) {
+      word -= word >> 1 & 0x5555555555555555;
+      word = (word & 0x3333333333333333) + (word >> 2 & 0x3333333333333333);
+      word = (word + (word >> 4)) & 0x0f0f0f0f0f0f0f0f;
+      word += word >> 8;
+      word += word >> 16;
+      total += (word + (word >> 32)) & 0x7f;
+    }
     return total;
   }
 

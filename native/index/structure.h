@@ -74,6 +74,11 @@ class Structure {
   // Writes the record of slots[i] to row i.
   virtual void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const = 0;
 
+  // Offers the records of `slots` where they lie. That beats a whole scan up to this share of them.
+  virtual void scanInPlace(const Scan& /*scan*/, std::span<const uint32_t> /*slots*/,
+                           Collector& /*collector*/) const {}
+  virtual double mostScannedInPlace() const { return -1; }
+
   virtual void save(const Sections& sections) const = 0;
 };
 

@@ -82,14 +82,12 @@ class SegmentSearch {
 
   void scanAll(std::span<Collector* const> collectors) {
     if (vectors_.plan.type != 0) result_.work.scans += collectors.size();
-    if (!plan_.scansSelection) {
-      result_.work.examined +=
-          vectors_.structure->search(selectingScan(), collectors, {Effort::kEverything}, job_);
-      return;
-    }
-    const Region& blocks = scope_.selection->blocks(vectors_, job_);
-    scanRun(scan_, blocks, 0, blocks.size(), collectors, job_);
-    result_.work.examined += scope_.selection->count() * collectors.size();
+    const Selection* selection = scope_.selection;
+    const bool isDone = selection != nullptr &&
+                        selection->scan(vectors_, scan_, collectors, plan_.scansSelection, job_);
+    result_.work.examined += isDone ? selection->count() * collectors.size()
+                                    : vectors_.structure->search(selectingScan(), collectors,
+                                                                 {Effort::kEverything}, job_);
   }
 
   template <typename LimitOf>

@@ -34,6 +34,25 @@ std::span<const uint32_t> Selection::slots() const {
   });
 }
 
+bool Selection::scan(const IndexedVectors& vectors, const Scan& scan,
+                     std::span<Collector* const> collectors, bool mayCopy, const Job& job) const {
+  // A copy pays for itself after about so many scans. Many filters, such as one on the present
+  // time, never come again.
+  constexpr size_t kScansBeforeCopy = 3;
+  const Structure& structure = *vectors.structure;
+  if (!mayCopy || (!blocks_.isMade() && (scans_ += collectors.size()) <= kScansBeforeCopy)) {
+    const double share = static_cast<double>(count_) / static_cast<double>(structure.size());
+    if (collectors.size() <= kScansBeforeCopy && share <= structure.mostScannedInPlace()) {
+      for (Collector* collector : collectors) structure.scanInPlace(scan, slots(), *collector);
+      return true;
+    }
+    if (!mayCopy || share * (1 + structure.readCost()) >= 1) return false;
+  }
+  const Region& copy = blocks(vectors, job);
+  scanRun(scan, copy, 0, copy.size(), collectors, job);
+  return true;
+}
+
 const Region& Selection::blocks(const IndexedVectors& vectors, const Job& job) const {
   return blocks_.get([&] {
     const Scan scan(vectors.quantizer.codeSpace(), 0);

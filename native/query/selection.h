@@ -20,15 +20,20 @@ class Selection {
   const Bitmap& bits() const;
   std::span<const uint32_t> slots() const;
 
-  // A copy of the records, which can be scanned without the others.
-  const Region& blocks(const IndexedVectors& vectors, const Job& job) const;
+  // Scans the selected records alone, unless a scan of all costs less. With `mayCopy`, it keeps
+  // them side by side once they have been asked for often enough.
+  bool scan(const IndexedVectors& vectors, const Scan& scan, std::span<Collector* const> collectors,
+            bool mayCopy, const Job& job) const;
 
  private:
+  const Region& blocks(const IndexedVectors& vectors, const Job& job) const;
+
   size_t count_;
   bool isKept_ = false;
   Lazy<Bitmap> bits_;
   Lazy<std::vector<uint32_t>> slots_;
   Lazy<Region> blocks_;
+  mutable std::atomic<size_t> scans_ = 0;
   mutable std::atomic<size_t> bytes_ = sizeof(Selection);
 };
 

@@ -10,6 +10,28 @@ constexpr size_t kDeepest = 200;
 Value lowestOf(Tag tag) { return {tag, -INFINITY, {}}; }
 Value highestOf(Tag tag) { return {tag, INFINITY, {}}; }
 
+// The places of the `width` values from `first` on. It compares into bytes, which vectorises.
+Bitmap placesWithin(std::span<const uint32_t> values, uint32_t first, uint32_t width) {
+  std::vector<uint64_t> words(divideUp(values.size(), 64));
+  for (size_t word = 0; word < words.size(); ++word) {
+    const std::span<const uint32_t> some = values.subspan(64 * word);
+    uint8_t isWithin[64] = {};
+    const auto compare = [&](size_t count) {
+      for (size_t i = 0; i < count; ++i) isWithin[i] = some[i] - first < width;
+    };
+    some.size() >= 64 ? compare(64) : compare(some.size());
+    uint64_t bits = 0;
+    for (size_t i = 0; i < 64; i += 8) {
+      uint64_t eight = 0;
+      std::memcpy(&eight, isWithin + i, sizeof eight);
+      // The product gathers the lowest bit of each byte in its top byte.
+      bits |= eight * 0x0102040810204080 >> 56 << i;
+    }
+    words[word] = bits;
+  }
+  return Bitmap(words);
+}
+
 }  // namespace
 
 // A node is an array: the operator, and then its conditions, or a key and its operands.
@@ -63,16 +85,14 @@ class Where::Evaluation {
 
   // Those of the `candidates` that match.
   Bitmap among(const Condition& condition, Bitmap candidates) const {
-    if (condition.op == Operator::kAnd) {
+    if (condition.op != Operator::kOr && condition.op != Operator::kNot) {
+      std::vector<Lookup> parts;
+      gather(condition, parts);
       // The rarest first, so that the others need look at few documents.
-      std::vector<std::pair<size_t, const Condition*>> order;
-      for (const Condition& part : condition.parts)
-        order.emplace_back(lookUp(part).postings, &part);
-      std::ranges::sort(order);
-      for (const auto& [postings, part] : order) candidates = among(*part, std::move(candidates));
+      std::ranges::stable_sort(parts, {}, &Lookup::postings);
+      for (const Lookup& part : parts) candidates = test(part, std::move(candidates));
       return candidates;
     }
-    if (condition.op > Operator::kNot) return test(condition, candidates);
     // kNot holds where none of its parts does.
     Bitmap any;
     for (const Condition& part : condition.parts) {
@@ -83,15 +103,25 @@ class Where::Evaluation {
   }
 
  private:
+  using Range = std::pair<uint32_t, uint32_t>;
+
   // The places in a column of the values for which a condition holds.
   struct Lookup {
+    const Condition* condition;
     std::shared_ptr<const Column> column;
-    std::vector<std::pair<uint32_t, uint32_t>> ranges;
-    size_t postings = SIZE_MAX;
+    std::vector<Range> ranges;
+
+    bool isOneRange() const { return column && column->isSingleValued && ranges.size() == 1; }
+
+    size_t postings() const {
+      size_t count = column ? 0 : SIZE_MAX;
+      for (const auto& [first, end] : ranges) count += column->postings.between(first, end).size();
+      return count;
+    }
   };
 
   Lookup lookUp(const Condition& condition) const {
-    Lookup found;
+    Lookup found{&condition, nullptr, {}};
     if (condition.op > Operator::kNot && condition.composites.empty())
       found.column = columns_(condition.key);
     if (!found.column) return found;
@@ -101,43 +131,82 @@ class Where::Evaluation {
                  values, [&](const Value& value) { return isAfter ? value <= end : value < end; }) -
              values.begin();
     };
-    found.postings = 0;
     for (const Interval& interval : condition.intervals) {
       const uint32_t first = placeOf(interval.low, !interval.isLowClosed),
                      end = placeOf(interval.high, interval.isHighClosed);
       if (first >= end) continue;
-      found.ranges.emplace_back(first, end);
-      found.postings += found.column->postings.between(first, end).size();
+      if (!found.ranges.empty() && found.ranges.back().second >= first) {
+        found.ranges.back().second = end;
+      } else {
+        found.ranges.emplace_back(first, end);
+      }
     }
     return found;
   }
 
-  Bitmap test(const Condition& condition, const Bitmap& candidates) const {
-    const Lookup found = lookUp(condition);
-    Bitmap matching(documents_.count());
-    const bool hasOneRange =
-        found.column && found.column->isSingleValued && found.ranges.size() == 1;
-    if (found.column && found.postings <= candidates.count() * (hasOneRange ? 1 : 32)) {
-      for (const auto& [first, end] : found.ranges) {
-        for (const uint32_t document : found.column->postings.between(first, end))
-          matching.add(document);
-      }
-      matching.intersect(candidates);
-    } else if (hasOneRange) {
-      const uint32_t first = found.ranges[0].first, width = found.ranges[0].second - first;
-      const uint32_t* ordinals = found.column->ordinals.data();
-      matching = candidates.filtered(
-          [&](uint32_t document) { return ordinals[document] - first < width; });
-    } else {
-      const std::vector<std::string_view> path = splitPath(condition.key);
-      const std::function<bool(const Value&)> holds = [&](const Value& value) {
-        return condition.holds(value);
-      };
-      matching = candidates.filtered([&](uint32_t document) {
-        return anyValueAt(documentOf(documents_[document]), path, holds);
-      });
+  // Lists all that must hold. The two ends of a window become one range, unless they may be met by
+  // different members of an array.
+  void gather(const Condition& condition, std::vector<Lookup>& parts) const {
+    if (condition.op == Operator::kAnd) {
+      for (const Condition& part : condition.parts) gather(part, parts);
+      return;
     }
-    return matching;
+    Lookup found = lookUp(condition);
+    const auto same = std::ranges::find_if(parts, [&](const Lookup& other) {
+      return found.isOneRange() && other.column == found.column && other.isOneRange();
+    });
+    if (same == parts.end()) return parts.push_back(std::move(found));
+    auto& [first, end] = same->ranges[0];
+    first = std::max(first, found.ranges[0].first);
+    end = std::max(first, std::min(end, found.ranges[0].second));
+  }
+
+  Bitmap postingsIn(const Column& column, std::span<const Range> ranges) const {
+    Bitmap listed(documents_.count());
+    for (const auto& [first, end] : ranges) {
+      for (const uint32_t document : column.postings.between(first, end)) listed.add(document);
+    }
+    return listed;
+  }
+
+  Bitmap test(const Lookup& found, Bitmap candidates) const {
+    // How many postings cost as much as reading one document.
+    constexpr size_t kPostingsPerDocument = 32;
+    const Condition& condition = *found.condition;
+    if (condition.op <= Operator::kNot) return among(condition, std::move(candidates));
+    if (found.isOneRange()) return inRange(*found.column, found.ranges[0], std::move(candidates));
+    if (found.column && found.postings() <= kPostingsPerDocument * candidates.count()) {
+      candidates.intersect(postingsIn(*found.column, found.ranges));
+      return candidates;
+    }
+    const std::vector<std::string_view> path = splitPath(condition.key);
+    const std::function<bool(const Value&)> holds = [&](const Value& value) {
+      return condition.holds(value);
+    };
+    return candidates.filtered([&](uint32_t document) {
+      return anyValueAt(documentOf(documents_[document]), path, holds);
+    });
+  }
+
+  // Reads the least of: the candidates, the documents in the range, the others, or every ordinal.
+  Bitmap inRange(const Column& column, const Range& range, Bitmap candidates) const {
+    const uint32_t first = range.first, width = range.second - first;
+    const size_t inside = column.postings.between(first, range.second).size(),
+                 outside = documents_.count() - inside;
+    const size_t listed = std::min(inside, outside), swept = documents_.count() / 6;
+    if (candidates.count() < std::min(listed, swept)) {
+      const uint32_t* ordinals = column.ordinals.data();
+      return candidates.filtered(
+          [&](uint32_t document) { return ordinals[document] - first < width; });
+    }
+    if (swept < listed) {
+      candidates.intersect(placesWithin(column.ordinals, first, width));
+      return candidates;
+    }
+    const Range others[] = {{0, first}, {range.second, column.values.size()}};
+    inside <= outside ? candidates.intersect(postingsIn(column, {&range, 1}))
+                      : candidates.subtract(postingsIn(column, others));
+    return candidates;
   }
 
   const Blobs& documents_;

@@ -98,6 +98,32 @@ class Graph : public Structure {
     });
   }
 
+  double mostScannedInPlace() const override {
+    return nodes_.records.stride() <= kLongestKeptAsBlocks ? 0.15 : 0.55;
+  }
+
+  void scanInPlace(const Scan& scan, std::span<const uint32_t> slots,
+                   Collector& collector) const override {
+    constexpr size_t kAtOnce = 8;
+    const std::vector<uint32_t>& nodeOf = nodeOfSlot_.get([&] { return findNodesOfSlots(); });
+    const uint8_t* records[kAtOnce];
+    Rank ranks[kAtOnce];
+    for (size_t first = 0; first < slots.size(); first += kAtOnce) {
+      const size_t count = std::min(kAtOnce, slots.size() - first);
+      for (size_t i = 0, at = first; i < count; ++i, ++at) {
+        if (at + 6 * kAtOnce < slots.size()) __builtin_prefetch(&nodeOf[slots[at + 6 * kAtOnce]]);
+        if (at + 2 * kAtOnce < slots.size())
+          nodes_.records.prefetch(nodeOf[slots[at + 2 * kAtOnce]]);
+        records[i] = nodes_.records[nodeOf[slots[at]]];
+      }
+      scanKernels().measure(scan, collector.query, {records, count}, ranks);
+      for (size_t i = 0; i < count; ++i) {
+        if (ranks[i] <= collector.list.limit() && !scan.hidden.hides(slots[first + i]))
+          scanKernels().offer(collector.list, keyOf(ranks[i], slots[first + i]));
+      }
+    }
+  }
+
   void save(const Sections& sections) const override {
     sections.put("records", nodes_.records.region());
     sections.put("links", nodes_.links);
