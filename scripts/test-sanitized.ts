@@ -1,4 +1,4 @@
-// Runs the conformance suite and the fuzzer on an addon built with sanitizers. It needs Linux and g++.
+// Runs the tests of the index and the fuzzers on an addon built with sanitizers. It needs Linux and g++.
 // Usage: npm run test:sanitized [-- address | thread]
 import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
@@ -19,6 +19,14 @@ const BUILDS = {
   },
 };
 
+const TESTS = [
+  'test/search/conformance',
+  'test/search/background.test.ts',
+  'test/search/metadata.test.ts',
+  'test/storage/folder.test.ts',
+  'test/storage/*.fuzz.test.ts',
+];
+
 function libraryPath(name: string): string {
   return execFileSync('g++', [`-print-file-name=${name}`], { encoding: 'utf8' }).trim();
 }
@@ -37,13 +45,7 @@ for (const [name, { sanitizers, runtime, options }] of Object.entries(BUILDS)) {
     ...Object.entries(variables).map(([variable, value]) => `${variable}=${value}`),
     process.execPath,
     require.resolve('mocha/bin/mocha.js'),
-    ...[
-      'test/search/conformance',
-      'test/search/background.test.ts',
-      'test/storage/index.fuzz.test.ts',
-      '--timeout',
-      '0',
-    ],
+    ...[...TESTS, '--timeout', '0'],
     ...mochaArguments,
   ]);
 }

@@ -54,7 +54,7 @@ export class Engine {
   ) {
     this.#index = index;
     this.config = { ...(native().indexConfig(index) as Config), threads };
-    native().weighIndex(index);
+    this.#weigh();
   }
 
   get index(): NativeIndex {
@@ -167,9 +167,14 @@ export class Engine {
     if (this.#pendingCalls === 0) then();
   }
 
+  /** A folder is mostly mapped, and is closed by hand. Its size would only start a collection. */
+  #weigh(): void {
+    if (!this.hasFolder) native().weighIndex(this.#index);
+  }
+
   #noteWrite(): void {
     this.version++;
-    native().weighIndex(this.#index);
+    this.#weigh();
   }
 
   #enqueue<T>(

@@ -224,8 +224,8 @@ describe('where', () => {
 
   for (const type of ['ivf', 'graph'] as const) {
     it(`scans the few that pass, and searches the ${type} for the many`, async () => {
-      const rows = clustered(8)(20_020);
-      const index = new VectorIndex({ dimensions: 8, type });
+      const rows = clustered(32)(20_020);
+      const index = new VectorIndex({ dimensions: 32, type });
       await index.add(rows.slice(20), undefined, { metadata: range(20_000).map((n) => ({ n })) });
       for (const [passing, most] of [
         [10, 10],
@@ -274,7 +274,7 @@ describe('where', () => {
           );
           expect(wrong).to.deep.equal([]);
         }
-        if (round % 30 === 25) await index.compact();
+        if (round % 20 === 15) await index.compact();
         if (removed > (removed = index.stats().removed)) merges++;
       }
       expect(merges).to.be.at.least(3);

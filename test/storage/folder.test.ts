@@ -306,7 +306,8 @@ describe('VectorIndex.open', () => {
   });
 
   it('leaves full vectors on disk', async function () {
-    if (process.platform !== 'linux') this.skip();
+    // A sanitizer holds on to freed memory.
+    if (process.platform !== 'linux' || process.env.LD_PRELOAD) this.skip();
     const code = (work: string) => `const own = () =>
         1024 * /RssAnon:\\s*(\\d+)/.exec(require('node:fs').readFileSync('/proc/self/status'))[1];
       const before = own();
