@@ -173,15 +173,15 @@ static bool renameAsPosix(const fs::path& from, const fs::path& to) {
 }
 
 static bool renameFile(const fs::path& from, const fs::path& to) {
-  // Readers and virus scanners hold a file for a moment. These pauses add up to two seconds.
-  for (DWORD pause = 1;; pause *= 2) {
+  // Virus scanners hold a file for a moment, and readers that poll leave only short gaps.
+  constexpr ULONGLONG kPatienceMs = 3000;
+  for (const ULONGLONG start = GetTickCount64();; Sleep(1)) {
     if (renameAsPosix(from, to) ||
         MoveFileExW(from.c_str(), to.c_str(), MOVEFILE_REPLACE_EXISTING | MOVEFILE_WRITE_THROUGH))
       return true;
     const DWORD code = GetLastError();
-    if (pause > 1024 || (code != ERROR_ACCESS_DENIED && code != ERROR_SHARING_VIOLATION))
-      return false;
-    Sleep(pause);
+    const bool isHeld = code == ERROR_ACCESS_DENIED || code == ERROR_SHARING_VIOLATION;
+    if (!isHeld || GetTickCount64() - start > kPatienceMs) return false;
   }
 }
 

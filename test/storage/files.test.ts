@@ -73,7 +73,8 @@ describe('index files', () => {
         // A mapped file is verified as it is used, and saving uses all of it.
         fs.writeFileSync(pathOf(`${page}`), bytes);
         const useAll = async () => {
-          const mapped = await VectorIndex.load<string>(pathOf(`${page}`), { mmap: true });
+          // Windows cannot remove the file until it is unmapped.
+          using mapped = await VectorIndex.load<string>(pathOf(`${page}`), { mmap: true });
           expect(look(mapped)).to.deep.equal(look(index));
           mapped.toBuffer();
         };
@@ -82,7 +83,8 @@ describe('index files', () => {
     });
   }
 
-  it('may be saved over while they are mapped', async () => {
+  it('may be saved over while they are mapped', async function () {
+    if (process.platform === 'win32') this.skip();
     await smallIndex().save(pathOf('index'));
     const mapped = await VectorIndex.load<string>(pathOf('index'), { mmap: true });
     await new VectorIndex({ dimensions: 3 }).save(pathOf('index'));
