@@ -52,6 +52,12 @@ export function checkMacosAddon(path: string, isArm: boolean): void {
     [],
   );
 
+  const merged = all(read('llvm-objdump', '--macho', '--weak-bind'), /^__DATA.* (\S+)$/gm);
+  assert.deepEqual(
+    merged.filter((name) => !name.includes('nbnn')),
+    [],
+  );
+
   // The linker lets any missing symbol pass, since it must leave Node-API's to the loader.
   const imported = read('llvm-nm', '-m', '--undefined-only').trim().split('\n');
   const unbound = imported.filter((line) => !line.endsWith('(from libSystem)'));

@@ -1,5 +1,5 @@
 // Builds the prebuilt addons, and checks each as far as a Debian machine for x64 can. It needs the
-// packages qemu-user, wine, wine64 and llvm, and micromamba.
+// packages qemu-user, libc6-arm64-cross, wine, wine64 and llvm, and micromamba.
 //
 //   test-platforms.ts           every platform below
 //   test-platforms.ts NAME...   those platforms
@@ -17,10 +17,10 @@ function buildTests(platform: string): string {
   return join(buildFolder(platform), 'Release', 'nbnn_tests');
 }
 
-function emulate(qemu: string, cpus: string[], program: string): void {
+function emulate(qemu: string, cpus: string[], ...command: string[]): void {
   for (const cpu of cpus) {
     console.log(`The native tests on an emulated ${cpu}`);
-    run(qemu, ['-cpu', cpu, program]);
+    run(qemu, ['-cpu', cpu, ...command]);
   }
 }
 
@@ -62,9 +62,15 @@ const CHECKS: Record<string, (platform: string, addon: string) => void> = {
     emulate('qemu-x86_64', ['Nehalem'], tests);
     inProject('linux', (project) => assert.match(project.run('node system.cjs'), /all passed$/));
   },
-  // With musl the program is static, so qemu needs no libraries. Only the second CPU has dot product.
-  'linux-arm64-musl': (platform) =>
-    emulate('qemu-aarch64', ['cortex-a72', 'neoverse-n1'], buildTests(platform)),
+  // Only the second CPU has dot product.
+  'linux-arm64-glibc': (platform) =>
+    emulate(
+      'qemu-aarch64',
+      ['cortex-a72', 'neoverse-n1'],
+      '-L',
+      '/usr/aarch64-linux-gnu',
+      buildTests(platform),
+    ),
 };
 
 const wanted = process.argv.slice(2);

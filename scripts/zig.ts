@@ -25,8 +25,17 @@ const SYSTEMS: Record<string, Record<string, string>> = {
   },
   darwin: {
     CMAKE_SYSTEM_NAME: 'Darwin',
-    // Node-API's functions are found in the program that loads the addon.
-    CMAKE_SHARED_LINKER_FLAGS: '-Wl,-undefined,dynamic_lookup -Wl,-dead_strip',
+    CMAKE_SHARED_LINKER_FLAGS: [
+      // Node-API's functions are found in the program that loads the addon.
+      '-Wl,-undefined,dynamic_lookup',
+      // On macOS, Zig's -s leaves the names of local symbols.
+      '-Wl,-dead_strip -Wl,-x',
+      '-fvisibility=hidden -fvisibility-global-new-delete=force-hidden',
+      `"${join(ROOT, 'scripts', 'macos-allocation.cc')}"`,
+    ].join(' '),
+    // Otherwise the addon holds the path of the folder in which it was built.
+    CMAKE_BUILD_WITH_INSTALL_NAME_DIR: 'ON',
+    CMAKE_INSTALL_NAME_DIR: '@rpath',
     // CMake insists on this tool, and only `cmake --install` would run it.
     CMAKE_INSTALL_NAME_TOOL: 'false',
   },
@@ -78,7 +87,8 @@ function crossBuild(platform: string): string {
   return buildAddon(folder, {
     ...SYSTEMS[system],
     CMAKE_SYSTEM_PROCESSOR: target.split('-')[0],
-    CMAKE_CXX_COMPILER: tool('c++', `-target ${target} -g0 -s ${WARNING_FLAGS}`),
+    // With -fPIC on every call, CMake's probes and the addon share one build of libc++.
+    CMAKE_CXX_COMPILER: tool('c++', `-target ${target} -fPIC -g0 -s ${WARNING_FLAGS}`),
     CMAKE_CXX_FLAGS_RELEASE: ['-O3', '-DNDEBUG', ...flags].join(' '),
     CMAKE_AR: tool('ar'),
     CMAKE_RANLIB: tool('ranlib'),
