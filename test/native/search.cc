@@ -54,7 +54,9 @@ double recallOf(const Space& space, const char* type, size_t count, size_t check
       IndexedVectors::build(part(0, count - 60), {part(0, count - 60), 0, true, kJob}, plan, kJob)
           .extended(part(count - 60, 39), kJob)
           .extended(part(count - 21, 21), kJob);
-  const SearchPlan how = planSearch(vectors, {}, {kNeighbours, INFINITY, checks, 0.7}, kQueries);
+  SearchPlan how = planSearch(vectors, {}, {kNeighbours, INFINITY, checks, 0.7}, kQueries);
+  // So few vectors would soon be handed to a scan.
+  how.effort.budget = Effort::kEverything;
   const Neighbours found = searchVectors(vectors, {}, how, queries.rows, kNeighbours,
                                          std::vector<double>(kQueries, INFINITY), {});
   CHECK(found.work.scans == 0);
