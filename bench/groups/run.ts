@@ -6,7 +6,7 @@
 //   tsx bench/groups/run.ts knn-graph mpnet|glove
 //   tsx bench/groups/run.ts kmeans mpnet|glove [--clusters N]
 //
-// With --peer-queries 0, only nbnn runs.
+// With no arguments it runs every task. With --peer-queries 0, only nbnn runs.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { Rows } from '../../lib/bench/rows';
@@ -209,11 +209,23 @@ async function clusters(name: string): Promise<string[][]> {
   ];
 }
 
-async function main([task, name]: string[]): Promise<void> {
-  const tasks = { groups, storage, one, 'knn-graph': knnGraph, kmeans: clusters };
-  if (!(task in tasks) || !name) throw new Error(`Give one of ${Object.keys(tasks)}, and a set`);
+const TASKS = {
+  groups: [groups, 'cranfield', 'dinov2-images'],
+  storage: [storage, 'cranfield'],
+  one: [one, 'cranfield', 'mpnet'],
+  'knn-graph': [knnGraph, 'mpnet'],
+  kmeans: [clusters, 'mpnet'],
+} as const;
+
+async function main([chosen, ...given]: string[]): Promise<void> {
+  if (chosen && !(chosen in TASKS)) throw new Error(`The tasks are ${Object.keys(TASKS)}`);
   keepToCores(1);
-  console.log(markdownTable(await tasks[task as keyof typeof tasks](name)));
+  for (const [task, [measure, ...usual]] of Object.entries(TASKS)) {
+    if (chosen && chosen !== task) continue;
+    for (const set of given.length > 0 ? given : usual) {
+      console.log(`${task}, ${set}\n\n${markdownTable(await measure(set))}`);
+    }
+  }
 }
 
 void main(positionals);
