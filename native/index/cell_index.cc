@@ -201,6 +201,16 @@ class CellIndex : public Structure {
     return size_ * collectors.size();
   }
 
+  bool isSurroundedByHidden(const Scan& scan, std::span<const uint32_t> cells,
+                            const Effort& effort) const {
+    // Chance seldom halves so many.
+    constexpr double kVisibleSamples = 24;
+    return effort.leastNearShare > 0 &&
+           store_.visibleShare(scan, cells,
+                               static_cast<size_t>(kVisibleSamples / effort.visibleShare)) <
+               effort.leastNearShare;
+  }
+
   // Visits the nearest `cells` of each route and then, if the search is adaptive, those within
   // reach. A query that meets too few visible records is emptied, and left in `unfilled`.
   size_t follow(const Scan& scan, std::vector<Route>& routes, size_t cells, const Effort& effort,
@@ -218,7 +228,9 @@ class CellIndex : public Structure {
     for (size_t route = 0; route < routes.size(); ++route) {
       Shortlist& list = routes[route].collector->list;
       const Rank radius = list.radius(effort.wanted);
-      if (radius == kNoLimit) {
+      if (adaptive && isSurroundedByHidden(scan, {&visited[route * cells], cells}, effort)) {
+        routes[route].collector->abandoned = true;
+      } else if (radius == kNoLimit) {
         list.restart(kNoLimit);
         unfilled.push_back(routes[route].collector);
       } else if (adaptive) {

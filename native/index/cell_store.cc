@@ -115,6 +115,26 @@ void CellStore::scanFronts(const Scan& scan, std::span<const uint32_t> counts,
   }
 }
 
+double CellStore::visibleShare(const Scan& scan, std::span<const uint32_t> cells,
+                               size_t samples) const {
+  double seen = 0, visible = 0;
+  for (const uint32_t cell : cells) {
+    if (cell == kNoSlot) continue;
+    const size_t size = *sizes_.read(cell, 1),
+                 taken = std::min(size, divideUp(samples, cells.size()));
+    for (size_t i = 0; i < taken; ++i) {
+      // From cell to cell the places differ, since a cell is in the order of insertion.
+      const size_t record = (i * size + size_t{cell} * 7919 % size) / taken;
+      const uint8_t* block =
+          blocks_.read(starts_[cell] + record / kBlockRecords * layout_.bytes, layout_.bytes);
+      const uint32_t slot = slotInBlock(layout_, block, record % kBlockRecords);
+      visible += slot < scan.slotCount && !scan.hidden.hides(slot);
+      ++seen;
+    }
+  }
+  return visible / std::max(1.0, seen);
+}
+
 std::vector<uint32_t> CellStore::positions(size_t cells, size_t slots) const {
   std::vector<uint32_t> positions(slots, kNoSlot);
   for (size_t block = 0; block * layout_.bytes < starts_[cells]; ++block) {

@@ -34,6 +34,9 @@ class CellStore {
     return {blocks_.address(starts_[cell]), starts_[cell + 1] - starts_[cell]};
   }
 
+  // The share of these cells' records that a scan sees, by about so many samples.
+  double visibleShare(const Scan& scan, std::span<const uint32_t> cells, size_t samples) const;
+
   // For each slot, its position among the lanes of the first `cells` cells.
   std::vector<uint32_t> positions(size_t cells, size_t slots) const;
   void read(size_t position, uint8_t* record) const;

@@ -36,6 +36,8 @@ struct Effort {
   // A query that would examine more records than this is abandoned.
   size_t budget = kEverything;
   double visibleShare = 1;
+  // A query is abandoned if less than this share of the cells around it is visible.
+  double leastNearShare = 0;
   // Hidden records do not guide the search either, as if they had never been added.
   bool withoutHidden = false;
   // The lists start with a limit, so they may well end with fewer than `wanted`.

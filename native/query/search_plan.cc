@@ -8,6 +8,9 @@ constexpr size_t kLeastForRadius = 10;
 constexpr size_t kMostMeasuredDirectly = 24;
 // A copy of more than this share of the records is not worth its memory.
 constexpr double kMostCopied = 0.25;
+// Calibration hides no more than the rest, so it says nothing of a query that has lost more of its
+// surroundings.
+constexpr double kLeastCalibratedShare = 0.85;
 
 size_t budgetFor(const IndexedVectors& vectors, double scanned) {
   return static_cast<size_t>(affordableCost(vectors, scanned) / vectors.structure->examineCost());
@@ -58,6 +61,8 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
   plan.exact = plan.exact || request.checks >= vectors.size();
   plan.effort.bounded = hasRadius;
   plan.effort.visibleShare = admittedShare * liveShare;
+  if (request.checks == 0 && request.reach < 0 && plan.effort.visibleShare < kLeastCalibratedShare)
+    plan.effort.leastNearShare = plan.effort.visibleShare / 2;
 
   double scanned = size;
   if (scope.selection) {

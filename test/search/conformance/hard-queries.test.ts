@@ -165,3 +165,21 @@ for (const [title, kind] of KINDS.filter(([, { type }]) => type !== 'flat')) {
     });
   });
 }
+
+describe('lists under a filter that passes half', () => {
+  it('hand a query to a scan only where its surroundings are hidden', async () => {
+    using index = new VectorIndex({ dimensions: DIMENSIONS, type: 'ivf' });
+    await index.add(rows);
+    const centre = embed(topic);
+    const away = rows.map((row) => distance('cosine', centre, row));
+    const order = range(SIZE).sort((a, b) => away[a] - away[b]);
+    const far = await ask(index, topical, 10, { filter: order.slice(SIZE / 2) });
+    expect(far.recall).to.be.at.least(0.99);
+    expect(far.scans).to.be.above(topical.length / 2);
+    for (const filter of [range(SIZE / 2).map((i) => 2 * i), range(SIZE / 2, SIZE / 2)]) {
+      const { recall, scans } = await ask(index, many(100, embed), 10, { filter });
+      expect(recall).to.be.at.least(0.95);
+      expect(scans).to.be.below(10);
+    }
+  });
+});
