@@ -78,16 +78,16 @@ def lance(folder: Path, count: int):
         yield each_query(f"IVF_SQ, {probes} probes, refine {refine}", search, queries)
 
 
-def knn_graph(folder: Path, stride: int):
+def knn_graph(folder: Path, size: int, stride: int = 30):
     """Only every `stride`-th vector is searched for, and the time is scaled up to all of them."""
-    rows = read(folder / "base.fvecs")
+    rows = read(folder / "base.fvecs")[:size]
     lists = int(2 * len(rows) ** 0.5)
     grids = [
-        ("HNSW24,SQ8", "efSearch", [12, 16, 20, 24, 32, 48, 64, 96, 128, 256, 512]),
-        (f"IVF{lists},PQ{rows.shape[1] // 2}x4fs,RFlat", "k_factor_rf=4,nprobe", [8, 12, 16, 24, 32, 48, 64, 128]),
+        ("HNSW24,SQ8", "efSearch", [16, 24, 32, 48, 64, 96, 128, 192]),
+        (f"IVF{lists},PQ{rows.shape[1] // 2}x4fs,RFlat", "k_factor_rf=4,nprobe", [8, 16, 24, 32, 48, 64, 96, 128]),
     ]
     for factory, knob, values in grids:
-        path = folder / f"knn-graph {factory}.faiss"
+        path = folder / f"knn-graph {size} {factory}.faiss"
         if not path.exists():
             index = faiss.index_factory(rows.shape[1], factory)
             index.train(rows[:: max(1, len(rows) // (40 * lists))].copy())

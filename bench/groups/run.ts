@@ -3,7 +3,7 @@
 //   tsx bench/groups/run.ts groups cranfield|wordnet-tokens|dinov2-images [--peer-queries N]
 //   tsx bench/groups/run.ts storage cranfield
 //   tsx bench/groups/run.ts one mpnet|cranfield|dinov2-images
-//   tsx bench/groups/run.ts knn-graph mpnet|glove
+//   tsx bench/groups/run.ts knn-graph mpnet|glove [--size N]
 //   tsx bench/groups/run.ts kmeans mpnet|glove [--clusters N]
 //
 // With no arguments it runs every task. With --peer-queries 0, only nbnn runs.
@@ -23,11 +23,13 @@ import { recallOf, runPeer, timed, type Trial } from './peers';
 
 const K = 10;
 const CHUNKS_PER_DOCUMENT = 10;
-const GRAPH_STRIDE = 100;
+/** The same as in peers.py. */
+const GRAPH_STRIDE = 30;
 
 const { values: flags, positionals } = parseArgs({
   options: {
     'peer-queries': { type: 'string', default: '30' },
+    size: { type: 'string', default: '30000' },
     clusters: { type: 'string', default: '256' },
   },
   allowPositionals: true,
@@ -157,8 +159,9 @@ async function one(name: string): Promise<string[][]> {
 }
 
 async function knnGraph(name: string): Promise<string[][]> {
-  const { base } = await loadSet(name as SetName);
-  const size = base.values.length / base.dimensions;
+  const { values, dimensions } = (await loadSet(name as SetName)).base;
+  const size = Math.min(Number(flags.size), values.length / dimensions);
+  const base = { values: values.subarray(0, size * dimensions), dimensions };
   const sample = Array.from({ length: Math.ceil(size / GRAPH_STRIDE) }, (_, i) => i * GRAPH_STRIDE);
   const trials: Trial<number[][]>[] = [];
   let truth: number[][] = [];
@@ -173,7 +176,7 @@ async function knnGraph(name: string): Promise<string[][]> {
       [...exact.slice(i * (K + 1), (i + 1) * (K + 1))].filter((id) => id !== own).slice(0, K),
     );
   }
-  trials.push(...(await peer<number[][]>('faiss', 'knn-graph', join(CACHE, name), GRAPH_STRIDE)));
+  trials.push(...(await peer<number[][]>('faiss', 'knn-graph', join(CACHE, name), size)));
   return [
     ['Index, already built', 'Seconds', 'Recall'],
     ...trials.map(({ setting, seconds, found }) => [
@@ -213,7 +216,7 @@ const TASKS = {
   groups: [groups, 'cranfield', 'dinov2-images'],
   storage: [storage, 'cranfield'],
   one: [one, 'cranfield', 'mpnet'],
-  'knn-graph': [knnGraph, 'mpnet'],
+  'knn-graph': [knnGraph, 'glove'],
   kmeans: [clusters, 'mpnet'],
 } as const;
 

@@ -54,7 +54,9 @@ Neighbours othersNear(const State& state, std::span<const uint32_t> positions, R
 // so a sample tells what reach is enough. Negative if only the calibrated effort is.
 double leastReach(const State& state, std::span<const uint32_t> live, Request request,
                   const Job& job) {
-  const double calibrated = state.segments[0].vectors->calibration.at(request.k + 1, false).reach;
+  const Calibration& calibration = state.segments[0].vectors->calibration;
+  const double calibrated =
+      std::max(calibration.few.reach, calibration.at(request.k + 1, false).reach);
   if (calibrated <= 0) return -1;
   std::vector<uint32_t> sample = Random(state.config.plan.seed).sample(kPilotQueries, live.size());
   for (uint32_t& position : sample) position = live[position];
