@@ -41,10 +41,8 @@ export const classes: Row = async () => {
   };
   const [local, perClass] = [await open('local-nbnn'), await open('nbnn')];
 
-  // By default, nbnn describes a query on a coarser grid.
-  const { queryStep } = local.settings;
   const time = async (model: Model, checks: number, count: number): Promise<number> => {
-    const predict = (): unknown => model.with({ checks, queryStep }).predict(spread(images, count));
+    const predict = (): unknown => model.with({ checks }).predict(spread(images, count));
     return (1000 * (await timed(predict)).seconds) / count;
   };
 
