@@ -60,7 +60,7 @@ function withSharedSync(upsert: Opened['upsert'], sync: () => void): Opened['ups
 }
 
 async function upserts(set: DataSet, cases: Cases, scratch: string): Promise<string[][]> {
-  const rows = [['Store', 'Survives a power cut', 'Upserts a second', 'Longest wait, ms']];
+  const rows = [['Store', 'Syncs before it answers', 'Upserts a second', 'Longest wait, ms']];
   const runs = [['nbnn'], ['zvec', /\.wal$/], ['zvec'], ['LanceDB']] as [string, RegExp?][];
   for (const [name, synced] of runs) {
     const folder = join(scratch, 'upserts');
@@ -81,7 +81,12 @@ async function upserts(set: DataSet, cases: Cases, scratch: string): Promise<str
     const { seconds } = await timed(() => Promise.all(Array.from({ length: CALLERS }, call)));
     const title = synced ? `${name}, with its log synced by the caller` : name;
     const isDurable = name === 'nbnn' || synced;
-    rows.push([title, isDurable ? 'yes' : 'no', (count / seconds).toFixed(0), longest.toFixed(0)]);
+    rows.push([
+      title,
+      isDurable ? 'yes' : 'not checked',
+      (count / seconds).toFixed(0),
+      longest.toFixed(0),
+    ]);
     await store.close();
     fs.rmSync(folder, { recursive: true });
   }

@@ -22,7 +22,7 @@ struct Value {
   bool isComposite() const { return tag == Tag::kObject || tag == Tag::kArray; }
 
   // Objects and arrays compare by their bytes here: see isDeeplyEqual.
-  auto operator<=>(const Value&) const = default;
+  auto operator<=>(const Value&) const = default;  // NOLINT(modernize-use-nullptr)
 };
 
 struct ValueHash {
