@@ -5,7 +5,12 @@ import { basename, join } from 'node:path';
 import { buildSync } from 'esbuild';
 import { ROOT } from './run';
 
-const MODULES = ['report/plot-libraries', 'images/csv-libraries', 'images/dinov2/protobuf-library'];
+const MODULES = [
+  'report/plot-libraries',
+  'images/csv-libraries',
+  'images/dinov2/protobuf-library',
+  'bench/files/npy-library',
+];
 
 function licenceNotice(folder: string): string {
   const read = (file: string): string => readFileSync(join(ROOT, folder, file), 'utf8').trim();

@@ -9,6 +9,7 @@ import { ARRAY_TYPES } from '../../search/internal';
 import { dtypeOf, type Rows } from '../rows';
 import { damaged } from './damaged';
 import { rowsOfMatrix } from './matrix';
+import { float16ToFloat32 } from './npy-library';
 
 /** What a file holds. Only HDF5 brings its own queries and metric. */
 export interface VectorFile {
@@ -101,7 +102,7 @@ async function readDataset(
     throw new NbnnError('UNSUPPORTED', `${cause}: save it with compression='gzip', or with none`);
   }
   const { type, size } = callHdf5(() => dataset.metadata);
-  const fromHalf = type === FLOAT_CLASS && size === 2 && (await import('npyjs')).float16ToFloat32;
+  const fromHalf = type === FLOAT_CLASS && size === 2 && float16ToFloat32;
   const shape = callHdf5(() => dataset.shape) ?? [];
   const [count, dimensions] = shape;
   if (!(count * dimensions > 0) || shape.length > 2) return rowsOfMatrix(name, [], shape);

@@ -3,6 +3,7 @@ import { show } from '../../core/validate';
 import { countOf, type Rows } from '../rows';
 import { damaged } from './damaged';
 import { rowsOfMatrix } from './matrix';
+import { parse } from './npy-library';
 
 const LONGEST_HEADER = 4096;
 
@@ -25,7 +26,6 @@ export async function readNpy(path: string): Promise<Rows> {
   if (!/^[<|][fiu]\d$/.test(type)) {
     throw damaged(`its values have the type ${show(type)}: save them with astype('<f4')`);
   }
-  const { parse } = await import('npyjs');
   const { data, shape, fortranOrder } = parse(new Uint8Array(file).buffer);
   const rows = rowsOfMatrix('its array', data, shape);
   return fortranOrder ? transpose(rows) : rows;
