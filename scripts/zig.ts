@@ -87,8 +87,8 @@ function crossBuild(platform: string): string {
   return buildAddon(folder, {
     ...SYSTEMS[system],
     CMAKE_SYSTEM_PROCESSOR: target.split('-')[0],
-    // With -fPIC on every call, CMake's probes and the addon share one build of libc++.
-    CMAKE_CXX_COMPILER: tool('c++', `-target ${target} -fPIC -g0 -s ${WARNING_FLAGS}`),
+    // With -O3 and -fPIC on every call, CMake's probes and the addon share one build of the runtime.
+    CMAKE_CXX_COMPILER: tool('c++', `-target ${target} -O3 -fPIC -g0 -s ${WARNING_FLAGS}`),
     CMAKE_CXX_FLAGS_RELEASE: ['-O3', '-DNDEBUG', ...flags].join(' '),
     CMAKE_AR: tool('ar'),
     CMAKE_RANLIB: tool('ranlib'),
