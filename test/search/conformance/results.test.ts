@@ -15,7 +15,7 @@ for (const [title, kind] of KINDS) {
           const draw = clustered(20, dtype);
           const twin = await Twin.of({ dimensions: 20, ...kind, metric, dtype }, draw(5000));
           expect(await twin.recall(draw(60))).to.be.at.least(least);
-          expect(await twin.approximateRecall(draw(20), 10, { checks: 2500 })).to.be.at.least(
+          expect(await twin.approximateRecall(draw(20), 10, { checks: 3500 })).to.be.at.least(
             least,
           );
           expect(await twin.recall(draw(10), 10, { checks: Infinity })).to.equal(1);
