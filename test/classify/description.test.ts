@@ -41,7 +41,9 @@ describe('colour', () => {
         await trained.save(path('model'));
         using model = await loadModel(path('model'));
         expect(model.settings.colour).to.be.true;
-        expect((await evaluate(model, coloured(5, 100))).accuracy, `${perClass} a class`).to.equal(1);
+        expect((await evaluate(model, coloured(5, 100))).accuracy, `${perClass} a class`).to.equal(
+          1,
+        );
       }
     });
 

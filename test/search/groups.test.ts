@@ -131,7 +131,8 @@ describe('searchGroups', () => {
           ['cosine', 1, 300],
         ] as const) {
           const make = (count: number, seed: number) =>
-            clustered(70,
+            clustered(
+              70,
               'float32',
               seed,
             )(count).map((row, i) =>
