@@ -1,3 +1,4 @@
+import { isUint8Array } from 'node:util/types';
 import { NbnnError } from '../core/errors';
 import { Random } from '../core/random';
 import { SIFT_DIMENSIONS } from '../images/describe';
@@ -56,9 +57,7 @@ export function sampleDescriptors(
 export function gather(picks: { from: AnyDescriptors; rows: number[] }[]): AnyDescriptors {
   const { dimensions, descriptors: example } = picks[0].from;
   const count = sum(picks.map(({ rows }) => rows.length));
-  const descriptors = new (example instanceof Uint8Array ? Uint8Array : Float32Array)(
-    count * dimensions,
-  );
+  const descriptors = new (isUint8Array(example) ? Uint8Array : Float32Array)(count * dimensions);
   const positions = new Float32Array(2 * count);
   let next = 0;
   for (const { from, rows } of picks) {

@@ -1,4 +1,5 @@
 // k-means and PCA on the kernels of the index.
+import { isFloat32Array, isInt8Array, isUint8Array } from 'node:util/types';
 import { NbnnError } from '../core/errors';
 import { runInTurns } from '../core/turns';
 import { checkInteger, checkOptions, checkSignal } from '../core/validate';
@@ -78,8 +79,7 @@ export async function lloyd(
   clusters: number,
   options: JobOptions & { iterations?: number; seed?: number } = {},
 ): Promise<Clusters> {
-  const dtype =
-    values instanceof Uint8Array ? 'uint8' : values instanceof Int8Array ? 'int8' : 'float32';
+  const dtype = isUint8Array(values) ? 'uint8' : isInt8Array(values) ? 'int8' : 'float32';
   const config = resolveConfig({ dimensions, dtype, seed: options.seed });
   const iterations = checkInteger('iterations', options.iterations ?? 10, 1);
   checkInteger('clusters', clusters, 1);
@@ -97,7 +97,7 @@ export async function principalAxes(
 ): Promise<PrincipalAxes> {
   checkInteger('the number of rows', countRows('rows', values, dimensions), 1);
   checkInteger('count', count, 1, dimensions);
-  const rows = values instanceof Float32Array ? values : new Float32Array(values);
+  const rows = isFloat32Array(values) ? values : new Float32Array(values);
   return runJob(options, (job) =>
     native().principalAxes(rows, dimensions, count, options.seed ?? 0, job),
   );
