@@ -12,14 +12,14 @@ import { timed } from '../../lib/core/timed';
 import type { Metric } from '../../lib/search';
 import nbnn from '../../lib/adapters/hnswlib';
 import { keepToCores } from '../cores';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { loadSet, type SetName } from '../sets';
 
 const SIZES: [SetName, number][] = [
   ['glove', 2000],
   ['glove', 30_000],
   ['sift', 30_000],
-  ['minilm', 15_000],
+  ['mpnet', 15_000],
   ['fashion-mnist', 15_000],
 ];
 const QUERIES = 1000;
@@ -108,7 +108,15 @@ async function main(): Promise<void> {
   } finally {
     rmSync(folder, { recursive: true });
   }
-  console.log(markdownTable(rows));
+  publish({
+    page: 'benchmarks',
+    title: 'The same program on hnswlib-node',
+    command: 'npm run bench -- hnswlib-program',
+    method: `The program adds the points, runs 1,000 queries at \`ef\` 10 and at 100, saves and loads. It runs once on
+      [\`nbnn/hnswlib\`](hnswlib.md) and once on hnswlib-node, on one core. Our saving waits for the disk. A ratio says how
+      many times as fast nbnn is, and each pair is ours, then theirs.`,
+    results: [rows],
+  });
 }
 
 void main();

@@ -1,7 +1,6 @@
 import { invalid } from '../../core/validate';
 import type { SearchOptions } from '../../search/types';
 import type { VectorIndex } from '../../search/vector-index';
-import { PendingPoints } from './pending-points';
 import { dot } from './spaces';
 
 /** The nearest points, nearest first. */
@@ -15,8 +14,10 @@ export type FilterFunction = (label: number) => boolean;
 
 /** hnswlib puts a zero vector at this cosine distance from everything. */
 const DISTANCE_OF_ZERO = 1;
-/** Half of what the Map that finds them can hold. */
-const MOST_PENDING = 2 ** 23;
+/** Half of what a Map and a typed array can hold. */
+const MOST_BATCH_POINTS = 2 ** 23;
+const MOST_BATCH_VALUES = 2 ** 31;
+const NO_VALUES = new Float32Array(0);
 
 /** Checks a point as the index will, and gives its squared length. */
 export function checkedSquares(values: Float32Array): number {
@@ -43,72 +44,70 @@ function ranked({ distances, neighbors }: SearchResult, k: number): SearchResult
 }
 
 /**
- * Labelled points in a `VectorIndex`. Writes are gathered, and reach it before the next search: one
- * large write costs several times less for each point, and is built at once, not in the background.
+ * Labelled points in a `VectorIndex`. The points added between two searches go to it as one batch,
+ * which it builds at once. Added singly, they would be scanned until a background build had ended.
  */
 export class PointStore {
-  readonly #pending: PendingPoints;
-  readonly #removed = new Set<number>();
+  /** The row of each label in `#values`. */
+  readonly #batch = new Map<number, number>();
+  #values = NO_VALUES;
+  /** How many labels of the batch are in the index too. */
+  #replacing = 0;
 
   constructor(
     readonly index: VectorIndex,
     /** The labels of zero vectors under `cosine`, which the index does not take. */
     readonly zeros: Set<number> = new Set(),
-  ) {
-    this.#pending = new PendingPoints(index.dimensions);
-  }
+  ) {}
 
   get size(): number {
-    return this.index.size - this.#removed.size + this.#pending.labels.length + this.zeros.size;
+    return this.index.size + this.#batch.size - this.#replacing + this.zeros.size;
   }
 
   labels(): number[] {
-    const indexed = this.index.ids().filter((label) => !this.#removed.has(label));
-    return [...indexed, ...this.#pending.labels, ...this.zeros];
+    const indexed = this.index.ids().filter((label) => !this.#batch.has(label));
+    return [...indexed, ...this.#batch.keys(), ...this.zeros];
   }
 
   has(label: number): boolean {
-    return this.#pending.has(label) || this.zeros.has(label) || this.#isIndexed(label);
+    return this.#batch.has(label) || this.zeros.has(label) || this.index.has(label);
   }
 
   /** The point as it was given. */
   get(label: number): Float32Array | undefined {
-    if (this.zeros.has(label)) return new Float32Array(this.index.dimensions);
-    return this.#isIndexed(label)
-      ? (this.index.get(label) as Float32Array)
-      : this.#pending.get(label);
+    const { dimensions } = this.index;
+    if (this.zeros.has(label)) return new Float32Array(dimensions);
+    const row = this.#batch.get(label);
+    if (row === undefined) return this.index.get(label) as Float32Array | undefined;
+    return this.#values.slice(row * dimensions, (row + 1) * dimensions);
   }
 
   set(label: number, values: Float32Array): void {
-    const isZero = checkedSquares(values) === 0 && this.index.metric === 'cosine';
-    this.delete(label);
-    if (isZero) this.zeros.add(label);
-    else this.#pending.add(label, values);
-    if (this.#pending.labels.length === MOST_PENDING) this.flush();
+    if (checkedSquares(values) === 0 && this.index.metric === 'cosine') {
+      this.delete(label);
+      this.zeros.add(label);
+      return;
+    }
+    const row = this.#batch.get(label) ?? this.#newRow(label);
+    this.#values.set(values, row * values.length);
+    this.zeros.delete(label);
   }
 
   delete(label: number): void {
-    this.#pending.delete(label);
-    this.zeros.delete(label);
-    if (this.#isIndexed(label)) this.#removed.add(label);
+    if (this.#batch.has(label)) this.flush();
+    if (!this.zeros.delete(label)) this.index.removeSync(label);
   }
 
   flush(): void {
-    if (this.#removed.size > 0) {
-      this.index.removeSync(this.#removed);
-      this.#removed.clear();
-    }
-    if (this.#pending.labels.length > 0) {
-      this.index.addSync(this.#pending.stage(this.index), this.#pending.labels);
-      this.#pending.clear();
-    }
+    if (this.#batch.size === 0) return;
+    this.index.addSync(this.#batchValues(), this.#batch.keys());
+    this.#clearBatch();
   }
 
   /** `flush` off the event loop, for a new store that nothing else can reach yet. */
   async build(): Promise<void> {
-    if (this.#pending.labels.length === 0) return;
-    await this.index.add(this.#pending.stage(this.index), this.#pending.labels);
-    this.#pending.clear();
+    await this.index.add(this.#batchValues(), this.#batch.keys());
+    this.#clearBatch();
   }
 
   /** Sees the writes that were flushed. */
@@ -139,7 +138,26 @@ export class PointStore {
     return isStrictlyRising && result.neighbors.length <= k ? result : ranked(result, k);
   }
 
-  #isIndexed(label: number): boolean {
-    return this.index.size > 0 && this.index.has(label) && !this.#removed.has(label);
+  #batchValues(): Float32Array {
+    return this.#values.subarray(0, this.#batch.size * this.index.dimensions);
+  }
+
+  #newRow(label: number): number {
+    const used = this.#batch.size * this.index.dimensions;
+    if (this.#batch.size === MOST_BATCH_POINTS || used >= MOST_BATCH_VALUES) this.flush();
+    const row = this.#batch.size;
+    if (row * this.index.dimensions === this.#values.length) {
+      const larger = new Float32Array(2 * this.#values.length || this.index.dimensions);
+      larger.set(this.#values);
+      this.#values = larger;
+    }
+    if (this.index.has(label)) this.#replacing++;
+    this.#batch.set(label, row);
+    return row;
+  }
+
+  #clearBatch(): void {
+    this.#batch.clear();
+    [this.#values, this.#replacing] = [NO_VALUES, 0];
   }
 }
