@@ -7,7 +7,7 @@ import { ROOT } from './run';
 
 const MODULES = [
   'report/plot-libraries',
-  'images/csv-libraries',
+  'core/csv-libraries',
   'images/dinov2/protobuf-library',
   'bench/files/npy-library',
 ];

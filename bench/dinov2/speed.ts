@@ -1,7 +1,7 @@
 import { availableParallelism } from 'node:os';
 import { rounded } from '../../lib/bench/columns';
 import { train } from '../../lib/classify';
-import { collect } from '../../lib/classify/batches';
+import { collect } from '../../lib/core/collect';
 import { quantile } from '../../lib/classify/statistics';
 import { mapOrdered } from '../../lib/core/map-ordered';
 import { timed } from '../../lib/core/timed';

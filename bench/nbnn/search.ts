@@ -2,7 +2,7 @@
 import { readFile, writeFile } from 'node:fs/promises';
 import { deserialize, serialize } from 'node:v8';
 import type { Rows } from '../../lib/bench/rows';
-import { collect } from '../../lib/classify/batches';
+import { collect } from '../../lib/core/collect';
 import { decoding } from '../../lib/classify/nbnn/defaults';
 import { embedTraining } from '../../lib/classify/nbnn/images';
 import { Owners, type Span } from '../../lib/classify/nbnn/owners';

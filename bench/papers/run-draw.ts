@@ -1,7 +1,7 @@
 // Runs the unmeasured rows of one group on one draw: `run-draw.ts <data> <group> <draw>`.
 // It has a process to itself, so that peak memory is the group's own.
 import { join } from 'node:path';
-import { collect } from '../../lib/classify/batches';
+import { collect } from '../../lib/core/collect';
 import { clearProgress, showProgress } from '../../lib/cli/progress';
 import { compareMethods, drawSplits, type Trial } from '../../lib/evaluate';
 import { loadImageFolder } from '../../lib/images';

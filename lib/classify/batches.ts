@@ -39,10 +39,3 @@ function unlessIdle<T>(promise: Promise<T>): Promise<T | typeof IDLE> {
     promise.then(resolve, reject).finally(() => clearTimeout(timer));
   });
 }
-
-/** All items of a stream. */
-export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
-  const all: T[] = [];
-  for await (const item of items) all.push(item);
-  return all;
-}

@@ -1,7 +1,7 @@
 import { createInterface } from 'node:readline';
 import type { Readable } from 'node:stream';
 import type { Prediction } from '../classify/prediction';
-import { parse, parseStream, stringify } from '../images/csv-libraries';
+import { parse, parseStream, stringify } from '../core/csv-libraries';
 import { oneLine } from './output';
 
 /** One way to write predictions, and to find the images again in what was written. */

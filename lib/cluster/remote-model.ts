@@ -1,4 +1,5 @@
-import { batchesOf, collect } from '../classify/batches';
+import { collect } from '../core/collect';
+import { batchesOf } from '../classify/batches';
 import type { QuerySettings } from '../classify/model';
 import { mergeClassStatistics, mergeNeighbours } from '../classify/nbnn/shards';
 import { type ClassStatistics, decide } from '../classify/nbnn/vote';

@@ -1,7 +1,5 @@
-import { readFile } from 'node:fs/promises';
-
 import { messageOf, NbnnError } from '../core/errors';
-import { type LabelRow, parseLabelsTable } from './labels-table';
+import { type LabelRow, readLabelsTable } from './labels-table';
 import { locateImages } from './locate';
 import type { FileExample } from './types';
 
@@ -17,9 +15,8 @@ export interface LabelsFile {
 
 /** Reads a table of image and label. Its paths are relative to its own folder. */
 export async function readLabelsFile(path: string): Promise<LabelsFile> {
-  const file = await readFile(path);
   try {
-    const { rows, unlabelled, isGuess } = parseLabelsTable(path, file);
+    const { rows, unlabelled, isGuess } = await readLabelsTable(path);
     if (rows.length === 0) throw new Error('it lists no images');
     const examples = withoutRepeats(await locateImages(rows, path));
     const warnings = Object.entries({ repeated: rows.length - examples.length, unlabelled })
@@ -27,6 +24,7 @@ export async function readLabelsFile(path: string): Promise<LabelsFile> {
       .map(([kind, count]) => `Left out ${count} ${kind} row(s) of ${path}`);
     return { path, examples, isGuess, warnings };
   } catch (cause) {
+    if ('syscall' in Object(cause)) throw cause;
     const message = `Cannot use the labels file ${path}: ${messageOf(cause)}`;
     throw new NbnnError('INVALID_DATASET', message, { cause });
   }

@@ -1,7 +1,8 @@
 import { basename } from 'node:path';
 
+import { collect } from '../core/collect';
+import { readCsvRows, readJsonValues, type Row, rowOf, sampleCsv } from '../core/table';
 import { hasImageExtension } from './formats';
-import { csvTables, jsonLinesTable, type Row, type Table, usedWidth } from './table';
 
 /** One row of a labels file. */
 export interface LabelRow {
@@ -49,6 +50,10 @@ const LABEL_HEADINGS = [
 const NOT_LABELS =
   /^(score|caption|text|prompt|description|url|width|height|size|date|split|fold|mask.*)s?$/;
 
+const DELIMITERS = [',', ';', '\t', '|'];
+/** So many rows are enough to tell what the columns are. */
+const SAMPLE_ROWS = 1000;
+
 const ROBOFLOW_FILE = '_classes.csv';
 const ROBOFLOW_NO_CLASS = 'Unlabeled';
 
@@ -61,17 +66,50 @@ export function isLabelsFile(path: string): boolean {
  * Finds the images and labels in a CSV or JSON Lines file: under their headings, in any order and
  * beside other columns, or as the only two columns. Errors leave out the file's name.
  */
-export function parseLabelsTable(path: string, file: Buffer): LabelsTable {
+export async function readLabelsTable(path: string): Promise<LabelsTable> {
   const isOneHot = basename(path) === ROBOFLOW_FILE;
-  for (const table of /\.jsonl$/i.test(path) ? [jsonLinesTable(file)] : csvTables(file)) {
-    const { head } = table;
-    const layout =
-      layoutByHeadings(head, (cells, body, image) => namedLabels(cells, body, image, isOneHot)) ??
-      layoutByHeadings(head, onlyOtherColumn) ??
-      layoutByContent(head);
-    if (layout) return readRows(table, layout);
+  const failures: unknown[] = [];
+  if (/\.jsonl$/i.test(path)) {
+    const rows = await jsonRows(path);
+    const layout = findLayout(rows.slice(0, SAMPLE_ROWS), isOneHot);
+    if (layout) return labelsIn(rows, layout);
+  } else {
+    for (const delimiter of DELIMITERS) {
+      const { dialect, rows: sample, failure } = await sampleCsv(path, { delimiter }, SAMPLE_ROWS);
+      if (failure) failures.push(failure);
+      const layout = failure ? undefined : findLayout(sample, isOneHot);
+      if (layout) return labelsIn(await collect(readCsvRows(path, dialect)), layout, delimiter);
+    }
   }
-  throw new NoLabels('it has no columns headed "image" and "label"');
+  throw failures[0] ?? new NoLabels('it has no columns headed "image" and "label"');
+}
+
+/** The objects of a JSON Lines file as a table, whose first row is their keys. */
+async function jsonRows(path: string): Promise<Row[]> {
+  const records = await collect(readJsonValues(path));
+  const keys = [...new Set(records.flatMap(({ value }) => Object.keys(Object(value) as object)))];
+  const body = records.map(({ line, value }) => {
+    const byKey = new Map(Object.entries(Object(value) as object));
+    return rowOf(
+      line,
+      keys.map((key) => textOf(byKey.get(key))),
+    );
+  });
+  return [rowOf(0, keys), ...body];
+}
+
+function textOf(value: unknown): string {
+  if (Array.isArray(value) && value.length < 2) return textOf(value[0]);
+  if (value === null || value === undefined) return '';
+  return typeof value === 'string' ? value.trim() : JSON.stringify(value);
+}
+
+function findLayout(sample: readonly Row[], isOneHot: boolean): Layout | undefined {
+  return (
+    layoutByHeadings(sample, (cells, body, image) => namedLabels(cells, body, image, isOneHot)) ??
+    layoutByHeadings(sample, onlyOtherColumn) ??
+    layoutByContent(sample)
+  );
 }
 
 type LabelFinder = (
@@ -100,7 +138,7 @@ function bodyOf(
   image: number,
   heading?: readonly string[],
 ): Row[] {
-  return rows.slice(start).filter(({ cells }) => cells[image] !== heading?.[image]);
+  return rows.slice(start).filter(({ cells }) => !heading || cells[image] !== heading[image]);
 }
 
 /** The columns with a heading, but for the image's and a row number's. */
@@ -187,7 +225,7 @@ function columnsHeaded(cells: readonly string[], patterns: readonly RegExp[]): n
 function layoutByContent(rows: readonly Row[]): Layout | undefined {
   const start = rows.findIndex(({ cells }) => cells.some(hasImageExtension));
   const first = rows[start];
-  if (!first || usedWidth(first.cells) !== 2) return undefined;
+  if (!first || first.cells.length !== 2) return undefined;
   const image = first.cells.findIndex(hasImageExtension);
   const heading = rows[start - 1]?.cells[1 - image];
   if (heading && columnsHeaded([heading], LABEL_HEADINGS).length === 0) {
@@ -196,15 +234,16 @@ function layoutByContent(rows: readonly Row[]): Layout | undefined {
   return { start, image, label: 1 - image, isGuess: !heading };
 }
 
-function readRows(table: Table, layout: Layout): LabelsTable {
+function labelsIn(table: readonly Row[], layout: Layout, delimiter?: string): LabelsTable {
   const { start, heading, image, label, isGuess = false } = layout;
-  const width = heading?.length ?? 2;
-  const body = bodyOf(table.all(), start, image, heading);
+  // A column of notes may have no heading.
+  const width = heading ? table[start - 1].width : 2;
+  const body = bodyOf(table, start, image, heading);
   const rows = body.flatMap((row) => {
-    if (usedWidth(row.cells) > width) {
+    if (row.cells.length > width) {
       throw new Error(
-        `line ${row.line} has ${usedWidth(row.cells)} values for ${width} columns: ` +
-          `put quotes around a value that holds ${JSON.stringify(table.delimiter)}`,
+        `line ${row.line} has ${row.cells.length} values for ${width} columns: ` +
+          `put quotes around a value that holds ${JSON.stringify(delimiter)}`,
       );
     }
     const text = Array.isArray(label) ? markedClass(row, label, heading) : (row.cells[label] ?? '');

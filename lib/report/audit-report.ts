@@ -1,5 +1,5 @@
 import type { Audit, Suspect } from '../classify/audit';
-import { collect } from '../classify/batches';
+import { collect } from '../core/collect';
 import { groupBy } from '../classify/statistics';
 import { mapOrdered } from '../core/map-ordered';
 import { counted, percent } from '../evaluate/wording';

@@ -1,4 +1,4 @@
-import { collect } from '../classify/batches';
+import { collect } from '../core/collect';
 import { groupBy } from '../classify/statistics';
 import { mapOrdered } from '../core/map-ordered';
 import type { Trial } from '../evaluate/compare';

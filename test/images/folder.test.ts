@@ -119,6 +119,7 @@ describe('loadImageFolder', () => {
         'My photos\n\nid\t Class Name \tfile_name\n1\t007\t1.jpg\n\n2\tb, \u00e9\tx/\u00e9.png',
       'with no headings': '007 , 1.jpg\r"b, \u00e9",./x/\u00e9.png',
       'with an unknown heading over the images': 'Datei;label\n1.jpg;007\nx/\u00e9.png;b, \u00e9',
+      'with notes under no heading': CLEAN.replace('label', 'label,').replace('007', '007,blurred'),
       'joined from two': CLEAN.replace('007\n', '007\nimage,label\n'),
     })) {
       it(`reads one ${form}`, async () => {
@@ -144,6 +145,7 @@ describe('loadImageFolder', () => {
         ['image,score\n1.jpg,3', 'If "score" holds the labels'],
         ['image,label', 'lists no images'],
         ['image,label\n1.jpg,', 'line 2 has no label'],
+        ['a,1.jpg\nb', 'line 2 has no image'],
         ['image,label\n1.jpg,big, red', 'line 2 has 3 values'],
         ['image,label\n1.jpg,"a', 'Quote Not Closed'],
         ['image,label\n1.jpg,a\n1.jpg,b', '"a" on line 2 and "b" on line 3'],

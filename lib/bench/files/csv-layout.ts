@@ -1,4 +1,4 @@
-import type { Row } from '../../images/table';
+import type { Row } from '../../core/table';
 import { itemsOf, looksNumeric, looksPacked } from './cells';
 import type { Choice } from './choice';
 import { chooseColumns, NOT_A_DIMENSION, type VectorColumns } from './columns';

@@ -1,8 +1,5 @@
-import { createReadStream } from 'node:fs';
-import { pipeline } from 'node:stream';
+import { readCsvRows, type Row, type Sample, sampleCsv } from '../../core/table';
 import { show } from '../../core/validate';
-import { type Info, parseStream } from '../../images/csv-libraries';
-import { CSV_DIALECT, type Row, usedWidth } from '../../images/table';
 import type { Rows } from '../rows';
 import { NUMBER } from './cells';
 import type { Choice } from './choice';
@@ -16,41 +13,12 @@ const SAMPLE_ROWS = 50;
 const TOTAL = /^(Totals?|TOTALS?|Sum|SUM|Grand Total):?$/;
 const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
-async function* readRows(path: string, delimiter: string): AsyncGenerator<Row> {
-  const parser = parseStream({
-    ...CSV_DIALECT,
-    delimiter,
-    info: true,
-    relax_quotes: true,
-  });
-  // The loop below meets any error of the pipeline.
-  const records = pipeline(createReadStream(path), parser, () => undefined);
-  for await (const { record, info } of records as AsyncIterable<{ record: string[]; info: Info }>) {
-    const cells = record.map((cell) => cell.trim()).filter((cell) => cell || delimiter !== ' ');
-    cells.length = usedWidth(cells);
-    if (cells.length > 0) yield { line: info.lines, cells };
-  }
-}
-
-interface Sample {
-  delimiter: string;
-  rows: Row[];
-  /** What ended the sample early. It matters only if this is the file's delimiter. */
-  failure?: unknown;
-}
-
-async function takeSample(path: string, delimiter: string): Promise<Sample> {
-  const rows: Row[] = [];
-  try {
-    for await (const row of readRows(path, delimiter)) if (rows.push(row) === SAMPLE_ROWS) break;
-    return { delimiter, rows };
-  } catch (failure) {
-    return { delimiter, rows, failure };
-  }
-}
-
 async function bestSample(path: string): Promise<Sample> {
-  const samples = await Promise.all(DELIMITERS.map((delimiter) => takeSample(path, delimiter)));
+  const samples = await Promise.all(
+    DELIMITERS.map((delimiter) =>
+      sampleCsv(path, { delimiter, hasStrayQuotes: true }, SAMPLE_ROWS),
+    ),
+  );
   const counts = samples.map(({ rows }) => countNumbers(rows));
   const best = samples[counts.indexOf(Math.max(...counts))];
   if (best.rows.length === 0 && best.failure !== undefined) throw best.failure;
@@ -76,13 +44,13 @@ function readVector({ line, cells }: Row, layout: CsvLayout, commas: boolean): n
 
 /** Reads a vector from each row: from its columns of numbers, or from its one column of lists. */
 export async function readCsv(path: string, choice: Choice): Promise<Rows> {
-  const { delimiter, rows: sample } = await bestSample(path);
+  const { dialect, rows: sample } = await bestSample(path);
   const layout = findLayout(sample, choice);
   const commas = hasDecimalCommas(sample);
   const heading = layout.headingRow?.join();
   const collector = new RowCollector();
   let last = sample[0];
-  for await (const row of readRows(path, delimiter)) {
+  for await (const row of readCsvRows(path, dialect)) {
     // Files that were joined repeat their heading.
     const repeatsHeading = row.cells[0] === layout.headingRow?.[0] && row.cells.join() === heading;
     if (row.line < layout.firstLine || repeatsHeading) continue;

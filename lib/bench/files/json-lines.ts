@@ -1,20 +1,10 @@
-import { createReadStream } from 'node:fs';
-import { createInterface } from 'node:readline';
-import { messageOf } from '../../core/errors';
+import { readJsonValues } from '../../core/table';
 import { show } from '../../core/validate';
 import type { Rows } from '../rows';
 import { looksPacked } from './cells';
 import { type Choice, chooseField } from './choice';
 import { damaged } from './damaged';
 import { RowCollector } from './row-collector';
-
-function parseJson(text: string, line: number): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    throw damaged(`line ${line} is not JSON: ${messageOf(error)}`);
-  }
-}
 
 const DEEPEST_FIELD = 4;
 
@@ -41,34 +31,23 @@ function findField(fields: [string, unknown][], line: number): string {
 
 /** Each line is an array of numbers, or an object with one under `field`. */
 export async function readJsonLines(path: string, { field }: Choice): Promise<Rows> {
-  const input = createReadStream(path, 'utf8');
   const collector = new RowCollector();
-  let line = 0;
-  try {
-    for await (const text of createInterface({ input, crlfDelay: Infinity })) {
-      line++;
-      // Trimming also takes a byte order mark away.
-      const json = text.trim();
-      if (json === '') continue;
-      if (json.includes('\0')) throw damaged(`line ${line} is not UTF-8 text: save it as UTF-8`);
-      let vector = parseJson(json, line);
-      if (typeof vector === 'object' && vector !== null && !Array.isArray(vector)) {
-        const fields = fieldsOf(vector);
-        field ??= findField(fields, line);
-        vector = fields.find(([name]) => name === field)?.[1];
-      }
-      if (typeof vector === 'string' && looksPacked(vector)) {
-        collector.addText(line, vector);
-        continue;
-      }
-      if (!Array.isArray(vector)) {
-        const where = field === undefined ? '' : ` under ${show(field)}`;
-        throw damaged(`line ${line} has ${show(vector)}${where}, not an array of numbers`);
-      }
-      collector.add(line, vector);
+  for await (const { line, value } of readJsonValues(path)) {
+    let vector = value;
+    if (typeof vector === 'object' && vector !== null && !Array.isArray(vector)) {
+      const fields = fieldsOf(vector);
+      field ??= findField(fields, line);
+      vector = fields.find(([name]) => name === field)?.[1];
     }
-  } finally {
-    input.destroy();
+    if (typeof vector === 'string' && looksPacked(vector)) {
+      collector.addText(line, vector);
+      continue;
+    }
+    if (!Array.isArray(vector)) {
+      const where = field === undefined ? '' : ` under ${show(field)}`;
+      throw damaged(`line ${line} has ${show(vector)}${where}, not an array of numbers`);
+    }
+    collector.add(line, vector);
   }
   return collector.finish();
 }

@@ -1,6 +1,6 @@
 // How both NBNN methods turn images into points.
 import { siftMinSize } from '../../images/describe';
-import { collect } from '../batches';
+import { collect } from '../../core/collect';
 import type { Description } from '../describer';
 import type { Picture } from '../picture';
 import type { Run } from '../run';

@@ -1,4 +1,4 @@
-import { collect } from '../batches';
+import { collect } from '../../core/collect';
 import type { Assessment } from '../calibration';
 import { joinDescriptors } from '../describer';
 import type { Picture } from '../picture';

@@ -1,4 +1,4 @@
-import { collect } from '../batches';
+import { collect } from '../../core/collect';
 import type { Run } from '../run';
 import { sampleDescriptors } from '../sample-descriptors';
 import type { Settings } from '../settings';

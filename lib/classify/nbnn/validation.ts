@@ -1,6 +1,6 @@
 // Hold-out validation of settings: a small, coarse Local NBNN inside the training images.
 import { Random } from '../../core/random';
-import { collect } from '../batches';
+import { collect } from '../../core/collect';
 import { joinDescriptors } from '../describer';
 import type { Picture } from '../picture';
 import type { Run } from '../run';

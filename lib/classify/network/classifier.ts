@@ -2,7 +2,7 @@ import { setImmediate } from 'node:timers/promises';
 import { Queue } from '../../core/queue';
 import { loadDinov2 } from '../../images/dinov2';
 import { TOKEN_DIMENSIONS } from '../../images/dinov2/tokens';
-import { collect } from '../batches';
+import { collect } from '../../core/collect';
 import type { Assessment } from '../calibration';
 import { unusualMap } from '../nbnn/unusual';
 import type { Picture } from '../picture';
