@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type * as BullMq from 'bullmq';
 import type { Redis } from 'ioredis';
-import { messageOf, NbnnError, throwIfAborted } from '../core/errors';
+import { messageOf, missingPackage, NbnnError, throwIfAborted } from '../core/errors';
 import { checkInteger, checkSignal, invalid } from '../core/validate';
 import { parseAddress } from './address';
 
@@ -49,8 +49,7 @@ async function loadPeers(): Promise<[typeof BullMq, typeof Redis]> {
     const [bullmq, ioredis] = await Promise.all([import('bullmq'), import('ioredis')]);
     return [bullmq, ioredis.Redis];
   } catch (cause) {
-    const message = 'Clusters need two optional packages: run `npm install bullmq ioredis`';
-    throw new NbnnError('MISSING_DEPENDENCY', message, { cause });
+    throw missingPackage('clusters', 'bullmq ioredis', cause);
   }
 }
 

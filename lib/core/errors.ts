@@ -51,6 +51,12 @@ export function messageOf(error: unknown): string {
   return types.isNativeError(error) || error instanceof Error ? error.message : String(error);
 }
 
+/** Words the lack of an optional package: `missingPackage('HEIC', 'heic-decode', error)`. */
+export function missingPackage(feature: string, install: string, cause: unknown): NbnnError {
+  const message = `Support for ${feature} is optional, and is not installed: run "npm install ${install}"`;
+  return new NbnnError('MISSING_DEPENDENCY', message, { cause });
+}
+
 /** Words a failure of the file system: `fileError('read', path, error)`. */
 export function fileError(action: string, path: string, cause: unknown): NbnnError {
   if (cause instanceof NbnnError) return cause;

@@ -93,6 +93,11 @@ describe('installed from the tarball', function () {
     expect(() => project.run('npx --no nbnn bench a.h5')).to.throw('npm install h5wasm');
   });
 
+  it('names the command that installs the reader of Parquet', () => {
+    writeFileSync(join(project.folder, 'a.parquet'), 'PAR1');
+    expect(() => project.run('npx --no nbnn bench a.parquet')).to.throw('npm install hyparquet');
+  });
+
   it('passes publint and attw', () => {
     shell(`npx --no -- publint run "${tarball()}" --strict`, ROOT);
     shell(`npx --no -- attw "${tarball()}"`, ROOT);

@@ -2,7 +2,7 @@ import { open } from 'node:fs/promises';
 import { resolve } from 'node:path';
 import { runInNewContext } from 'node:vm';
 import type * as H5 from 'h5wasm/node' with { 'resolution-mode': 'import' };
-import { messageOf, NbnnError } from '../../core/errors';
+import { messageOf, missingPackage, NbnnError } from '../../core/errors';
 import { show } from '../../core/validate';
 import type { Metric } from '../../search';
 import { ARRAY_TYPES } from '../../search/internal';
@@ -58,8 +58,7 @@ async function loadLibrary(): Promise<typeof H5> {
   try {
     return await import('h5wasm/node');
   } catch (cause) {
-    const message = 'HDF5 needs an optional reader: run "npm install h5wasm"';
-    throw new NbnnError('MISSING_DEPENDENCY', message, { cause });
+    throw missingPackage('HDF5', 'h5wasm', cause);
   }
 }
 

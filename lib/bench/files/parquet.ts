@@ -1,4 +1,5 @@
 import { open } from 'node:fs/promises';
+import { missingPackage } from '../../core/errors';
 import { show } from '../../core/validate';
 import type { Rows } from '../rows';
 import type { Choice } from './choice';
@@ -20,11 +21,15 @@ function asNumber(value: unknown): unknown {
 
 /** Reads a column of lists, or a column for each dimension, one row group at a time. */
 export async function readParquet(path: string, choice: Choice): Promise<Rows> {
-  const parquet = await import('hyparquet');
-  const { compressors } = await import('hyparquet-compressors');
   const handle = await open(path);
   const { buffer } = await handle.read(Buffer.alloc(4)).finally(() => handle.close());
   if (buffer.toString('latin1') !== 'PAR1') throw damaged('it is not a Parquet file');
+  const [parquet, { compressors }] = await Promise.all([
+    import('hyparquet'),
+    import('hyparquet-compressors'),
+  ]).catch((cause: unknown) => {
+    throw missingPackage('Parquet', 'hyparquet hyparquet-compressors', cause);
+  });
   const file = await parquet.asyncBufferFromFile(path);
   const metadata = await parquet.parquetMetadataAsync(file);
   const heading = parquet.parquetSchema(metadata).children.map(({ element }) => element.name);

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createRequire } from 'node:module';
 import { Worker } from 'node:worker_threads';
 
-import { NbnnError } from '../../core/errors';
+import { missingPackage } from '../../core/errors';
 import { checkPixelCount, IMAGE_LIMITS } from '../limits';
 import { displayP3, withProfile } from '../profile';
 import type { Pixels } from '../types';
@@ -65,7 +65,6 @@ function findDecoder(): string {
   try {
     return createRequire(__filename).resolve('heic-decode');
   } catch (cause) {
-    const message = 'HEIC needs an optional decoder: run "npm install heic-decode"';
-    throw new NbnnError('MISSING_DEPENDENCY', message, { cause });
+    throw missingPackage('HEIC', 'heic-decode', cause);
   }
 }

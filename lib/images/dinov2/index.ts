@@ -1,5 +1,5 @@
 import { createRequire } from 'node:module';
-import { NbnnError } from '../../core/errors';
+import { missingPackage } from '../../core/errors';
 import { Queue } from '../../core/queue';
 import { loadSharp } from '../sharp';
 import type { Pixels } from '../types';
@@ -43,8 +43,7 @@ function findRuntime(): string {
     return createRequire(__filename).resolve('onnxruntime-node');
   } catch (cause) {
     // Its install script only fetches libraries for graphics cards.
-    const message = 'DINOv2 needs a runtime: run "npm install onnxruntime-node --ignore-scripts"';
-    throw new NbnnError('MISSING_DEPENDENCY', message, { cause });
+    throw missingPackage('DINOv2', 'onnxruntime-node --ignore-scripts', cause);
   }
 }
 
