@@ -1,10 +1,10 @@
 // Dense SIFT beside VLFeat's flat window: the same pixels and settings, on one thread.
-import { join } from 'node:path';
 import { decodeImage } from '../../lib/images/decode';
 import { describe } from '../../lib/images/describe';
 import { listImages } from '../../lib/images/folder';
 import type { Pixels } from '../../lib/images/types';
-import { native } from '../../lib/native';
+import { dataFolder } from '../cache';
+import { publish } from '../figures';
 import { PATCH_FLOATS, type Settings, timeVlfeat, vlfeatPatches } from './vlfeat';
 
 const SETTINGS: Settings[] = [
@@ -45,8 +45,8 @@ async function timeOurs(images: Pixels[], settings: Settings): Promise<number> {
 }
 
 async function compare(images: Pixels[]): Promise<void> {
-  const perImage = (seconds: number): number => +((1000 * seconds) / images.length).toFixed(2);
-  const rows = [];
+  const perImage = (seconds: number): string => ((1000 * seconds) / images.length).toFixed(2);
+  const rows = [['Step', 'Bin sizes', 'VLFeat, ms', 'nbnn, ms', 'Ratio', 'Largest difference']];
   for (const settings of SETTINGS) {
     let [ours, theirs, difference] = [Infinity, Infinity, 0];
     for (const grey of images) {
@@ -58,22 +58,29 @@ async function compare(images: Pixels[]): Promise<void> {
         ours = Math.min(ours, await timeOurs(images, settings));
       }
     }
-    rows.push({
-      step: settings.step,
-      'bin sizes': settings.binSizes.join(),
-      'VLFeat, ms': perImage(theirs),
-      'nbnn, ms': perImage(ours),
-      ratio: +(theirs / ours).toFixed(1),
-      'largest difference': +difference.toFixed(4),
-    });
+    rows.push([
+      `${settings.step}`,
+      settings.binSizes.join(', '),
+      perImage(theirs),
+      perImage(ours),
+      `${(theirs / ours).toFixed(1)}×`,
+      difference.toFixed(4),
+    ]);
   }
-  console.log(`Dense SIFT per image: ${images.length} images, ${native().activeLevel()}`);
-  console.table(rows);
+  publish({
+    page: 'benchmarks-images',
+    title: 'Dense SIFT beside VLFeat',
+    command: 'npm run bench -- dense-sift',
+    method: `The time for an image on one thread, beside VLFeat's flat window. Both sides blur and describe every patch
+      of the same ${IMAGES} decoded images of Caltech-101, at most 300 pixels a side, and count by their fastest of
+      ${REPEATS * PASSES} passes. The difference is that of a component of a unit descriptor above the contrast threshold, where one
+      step of a byte is 0.002. The lead is smaller for a large bin whose size shares no factor with the step.`,
+    results: [rows],
+  });
 }
 
 async function main(): Promise<void> {
-  if (!process.env.NBNN_DATA) throw new Error('Set NBNN_DATA to a folder that holds caltech101');
-  const all = [...(await listImages([join(process.env.NBNN_DATA, 'caltech101')]))];
+  const all = [...(await listImages([dataFolder('caltech101')]))];
   const images = await Promise.all(
     Array.from({ length: IMAGES }, (_, i) =>
       decodeImage(all[Math.floor((i * all.length) / IMAGES)], { colour: 'grey', maxSize: 300 }),

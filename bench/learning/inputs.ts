@@ -11,7 +11,7 @@ import { readExamples, TrainingSet } from '../../lib/classify/training-set';
 import { loadImageFolder } from '../../lib/images/folder';
 import { project } from '../../lib/images/project';
 import { principalAxes } from '../../lib/search/internal';
-import { CACHE, cachedFile } from '../cache';
+import { CACHE, cachedFile, dataFolder } from '../cache';
 
 /** Rows of floats, and the file that holds them for VLFeat. */
 export interface Rows {
@@ -26,8 +26,7 @@ const run = new Run({});
 let scenes: Promise<TrainingSet> | undefined;
 
 async function readScenes(): Promise<TrainingSet> {
-  if (!process.env.NBNN_DATA) throw new Error('Set NBNN_DATA to a folder that holds scene15');
-  const examples = await loadImageFolder(join(process.env.NBNN_DATA, 'scene15', 'train'));
+  const examples = await loadImageFolder(dataFolder('scene15', 'train'));
   const { entries } = await readExamples(examples, siftDecoding(undefined, SIFT.binSizes), run);
   return new TrainingSet(entries, run);
 }

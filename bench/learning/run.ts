@@ -16,11 +16,12 @@ import { Table } from '../../lib/classify/baselines/table';
 import type { FullSettings } from '../../lib/classify/baselines/types';
 import { Run } from '../../lib/classify/run';
 import { mean, sum } from '../../lib/classify/statistics';
+import { counted } from '../../lib/evaluate/wording';
 import { native, runJob } from '../../lib/native';
 import { VectorIndex } from '../../lib/search';
 import { lloyd } from '../../lib/search/internal';
 import { CACHE } from '../cache';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import * as inputs from './inputs';
 import type { Rows } from './inputs';
 import { type Timed, vlfeat } from './vlfeat';
@@ -214,7 +215,22 @@ async function main(): Promise<void> {
   for (const [name, start] of races) {
     if (positionals.length === 0 || positionals.includes(name)) table.push(await start());
   }
-  console.log(`${threads} thread(s), ${native().activeLevel()}\n\n${markdownTable(table)}`);
+  publish({
+    page: 'benchmarks-images',
+    title: 'Learning beside VLFeat',
+    command: 'npm run bench -- learning',
+    method: `Both sides run on ${counted(threads, 'thread')}, and count by the faster of ${REPEATS} turns. The inputs come from the training
+      images of 15-Scene.
+      
+      - **k-means:** about 40,000 descriptors, ${WORDS} words, ${KMEANS_ITERATIONS} iterations. The bytes have 128 dimensions and the floats 80.
+      VLFeat takes both as floats, with Lloyd's algorithm in one turn and Elkan's in the other.
+      - **GMM:** the same floats, ${GAUSSIANS} Gaussians, 5 iterations of k-means and then ${EM.maxIterations} of EM.
+      - **Fisher vectors:** 4 images of 10,000 descriptors on that mixture. nbnn leaves out posteriors below 10⁻⁴, and
+      VLFeat those below 10⁻⁶. The cosines are those of each Gaussian's part.
+      - **SVM:** 1,500 images in 15 classes, with 200 or 8,192 values each, to the same duality gap.`,
+    results: [table],
+    partial: positionals.length > 0 || threads > 1,
+  });
 }
 
 void main();

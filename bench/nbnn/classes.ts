@@ -3,9 +3,9 @@ import { loadModel, type Model, train, Workspace } from '../../lib/classify';
 import { groupBy } from '../../lib/classify/statistics';
 import { timed } from '../../lib/core/timed';
 import { loadImageFolder } from '../../lib/images';
-import { cachedFile } from '../cache';
-import { dataPath } from '../scaling/common';
-import { cachePath, printTable, type Row, spread, times } from './common';
+import { cachedFile, dataFolder } from '../cache';
+import { publish } from '../figures';
+import { cachePath, type Row, spread, times } from './common';
 
 const CLASSES = 256;
 const PER_CLASS = 10;
@@ -16,7 +16,7 @@ const TIMED_IMAGES = { local: 128, perClass: 16 };
 export const classes: Row = async () => {
   // Caltech-101 has too few classes, so each is split into three. The rest are the test images.
   const groups = [
-    ...groupBy(await loadImageFolder(dataPath('caltech101')), ({ label }) => label).values(),
+    ...groupBy(await loadImageFolder(dataFolder('caltech101')), ({ label }) => label).values(),
   ];
   const examples = groups
     .flatMap((members) => members.slice(0, 3 * PER_CLASS))
@@ -56,10 +56,15 @@ export const classes: Row = async () => {
       const fast = await time(local, checks, TIMED_IMAGES.local);
       rows.push([`${checks}`, slow.toFixed(0), fast.toFixed(1), times(slow / fast)]);
     }
-    printTable(
-      `${CLASSES} classes of ${PER_CLASS} images, k = 10, from files to labels, one thread`,
-      rows,
-    );
+    publish({
+      page: 'benchmarks-images',
+      title: 'Many classes',
+      command: 'npm run bench -- nbnn',
+      method: `${CLASSES} classes of ${PER_CLASS} images are made by cutting those of Caltech-101 in three. The times are from file to
+      label, with k = 10, equal \`checks\` and the same descriptors, on one thread. The poster reports 100×. Here that depends
+      on \`checks\`, since decoding, SIFT and the scan of one list are a fixed cost.`,
+      results: [rows],
+    });
     local.dispose();
     perClass.dispose();
   };

@@ -1,6 +1,4 @@
-// The whole job beside VLFeat and FLANN at the paper's settings. The peer would take hours, so its
-// time is worked out from samples, and each simplification favours it: its decoding and voting are
-// free, and its forest holds a small part of the training images, so it is shallower.
+// The whole job beside VLFeat and FLANN at the paper's settings.
 import { quantile } from '../../lib/bench/clock';
 import type { Rows } from '../../lib/bench/rows';
 import { train } from '../../lib/classify';
@@ -11,8 +9,9 @@ import type { Example, Pixels } from '../../lib/images';
 import { decodeImage } from '../../lib/images/decode';
 import { describe } from '../../lib/images/describe';
 import { timeVlfeat } from '../dense-sift/vlfeat';
+import { publish } from '../figures';
 import { caltech } from '../scaling/common';
-import { FLANN, FLANN_CHECKS, flannIndex, printTable, type Row, spread, times } from './common';
+import { FLANN, FLANN_CHECKS, flannIndex, type Row, spread, times } from './common';
 
 const PAPER = { step: 3, binSizes: [4, 6, 9], position: 1.6, k: 10 };
 const INDEXED_IMAGES = 50;
@@ -67,9 +66,7 @@ export const filesToLabels: Row = async () => {
     const peerWhole =
       split.train.length * (sift + buildSeconds / INDEXED_IMAGES) + split.test.length * peerImage;
 
-    const training = await timed(() =>
-      train(split.train, { position: 1.2, normalize: 'root', k: 40, threads: 1 }),
-    );
+    const training = await timed(() => train(split.train, { threads: 1 }));
     using model = training.result;
     const testing = await timed(() => evaluate(model, split.test));
     // Decoding overlaps with the rest, so processor time can exceed the time on the clock.
@@ -83,18 +80,31 @@ export const filesToLabels: Row = async () => {
     const one = quantile(latencies, 0.5);
 
     const milliseconds = (seconds: number): string => `${(1000 * seconds).toFixed(0)} ms`;
-    printTable(
-      `Caltech-101/15, one thread. Ours scores ${percent(testing.result.accuracy)}, the paper 65.6%`,
+    const rows = [
+      ['Work', 'VLFeat + FLANN, at least', '`local-nbnn`', 'Ratio'],
       [
-        ['Work', 'VLFeat + FLANN, at least', 'nbnn', 'Ratio'],
-        ['From files to labels', duration(peerWhole), duration(whole), times(peerWhole / whole)],
-        [
-          'One image, model loaded',
-          milliseconds(peerImage),
-          milliseconds(one),
-          times(peerImage / one),
-        ],
+        'Train, and classify the test images',
+        duration(peerWhole),
+        duration(whole),
+        times(peerWhole / whole),
       ],
-    );
+      [
+        'One image on a loaded model',
+        milliseconds(peerImage),
+        milliseconds(one),
+        times(peerImage / one),
+      ],
+    ];
+    publish({
+      page: 'benchmarks-images',
+      title: 'From files to labels',
+      command: 'npm run bench -- nbnn',
+      method: `Caltech-101 with ${split.train.length} training and ${split.test.length} test images, on one thread. nbnn has its defaults, and scores
+      ${percent(testing.result.accuracy)}. The peer has the paper's settings (step 3, bins 4, 6 and 9, 130 bytes, k = 10, 4 trees), but ${FLANN_CHECKS} checks
+      where the paper advises over 1,024. Its accuracy is the published 65.6%, and is not measured here. Its times are
+      lower bounds, scaled up from samples: its forest holds ${INDEXED_IMAGES} images, ${TIMED_QUERIES} queries are timed, and its decoding and
+      voting count as free. Most of the ratio comes from needing far fewer queries.`,
+      results: [rows],
+    });
   };
 };

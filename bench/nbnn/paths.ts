@@ -8,8 +8,9 @@ import { loadModel, train } from '../../lib/classify';
 import { METHODS } from '../../lib/classify/methods';
 import { timed } from '../../lib/core/timed';
 import type { FileExample } from '../../lib/images';
+import { dataFolder } from '../cache';
 import { runProgram } from '../peers/external';
-import { caltech, caltechModel, dataPath, NBNN } from '../scaling/common';
+import { caltech, caltechModel, NBNN } from '../scaling/common';
 import { printTable, type Row, spread } from './common';
 
 const SIZES = [150, 1500];
@@ -85,9 +86,9 @@ async function timePhotos(folder: string): Promise<void> {
 }
 
 async function timeReport(folder: string): Promise<void> {
-  const images = dataPath('caltech101/Faces');
+  const images = dataFolder('caltech101/Faces');
   const predict = [NBNN, 'predict', await caltechModel(), images];
-  const scenes = [NBNN, 'evaluate', dataPath('scene15/train'), '--train-per-class', '15'];
+  const scenes = [NBNN, 'evaluate', dataFolder('scene15/train'), '--train-per-class', '15'];
   const rows = [['Command', 'Without a report', 'With one']];
   for (const args of [predict, scenes]) {
     const run = async (...more: string[]): Promise<string> =>

@@ -17,24 +17,16 @@ import { percent } from '../../lib/evaluate/wording';
 import type { Example } from '../../lib/images';
 import { squaredDistance, VectorIndex } from '../../lib/search';
 import { cachedFile, cachedJson } from '../cache';
+import { publish } from '../figures';
 import { caltech } from '../scaling/common';
-import {
-  cachePath,
-  FLANN,
-  FLANN_CHECKS,
-  flannIndex,
-  printTable,
-  type Row,
-  spread,
-  times,
-} from './common';
+import { cachePath, FLANN, FLANN_CHECKS, flannIndex, type Row, spread, times } from './common';
 
 // FLANN is slow, so both sides classify a sample of the test images, on coarse grids.
 const TEST_IMAGES = 505;
 const STEP = 8;
 const QUERY_STEP = 20;
 const K = 20;
-const OUR_CHECKS = [512, 1024, 2048, 4096, 8192];
+const OUR_CHECKS = [1024, 2048, 4096];
 const TIMED_QUERIES = { flann: 6000, ours: 60_000 };
 const DIMENSIONS = 64;
 
@@ -174,10 +166,17 @@ export const search: Row = async () => {
       const { seconds } = await timed(() => index.searchBatch(batch, K + 1, { checks }));
       table.push(cells(type, checks, found, seconds / TIMED_QUERIES.ours));
     }
-    printTable(
-      `Local NBNN search: Caltech-101/15, ${TEST_IMAGES} test images, k = ${K}, one thread`,
-      [['Index', 'Checks', 'Accuracy', 'Mean distance', 'µs a query', 'Against FLANN'], ...table],
-    );
+    const heading = ['Index', 'Checks', 'Accuracy', 'Mean distance', 'µs a query', 'Ratio'];
+    const millions = (baseSet.values.length / DIMENSIONS / 1e6).toFixed(1);
+    publish({
+      page: 'benchmarks-images',
+      title: 'The search of Local NBNN beside FLANN',
+      command: 'npm run bench -- nbnn',
+      method: `Both sides search the same ${millions} million descriptors of Caltech-101, with 15 training images a class, for
+      ${TEST_IMAGES} test images (\`queryStep\` ${QUERY_STEP}), with k = ${K} and plain votes, on one thread. At this sample size accuracy
+      varies by about a point, so the mean distance of the neighbours found, over FLANN's, stands beside it.`,
+      results: [[heading, ...table]],
+    });
     peer.close();
     for (const { index } of candidates) index.dispose();
   };

@@ -5,8 +5,9 @@ import { join } from 'node:path';
 import { Command } from 'commander';
 import { mean, standardDeviation, sum } from '../../lib/classify/statistics';
 import { countOption } from '../../lib/cli/flags';
-import { note, table } from '../../lib/cli/output';
+import { note } from '../../lib/cli/output';
 import { duration } from '../../lib/evaluate/wording';
+import { publish } from '../figures';
 import { type Measured, nameOf, readResult, resultPath, RESULTS_FOLDER } from './results';
 import { type Group, GROUPS, PROTOCOLS, type Row } from './rows';
 
@@ -46,11 +47,12 @@ function runGroup(data: string, group: Group, { draws, fresh }: Flags): void {
 
 function cellsOf(group: Group, row: Row): string[] {
   const results = resultsOf(group, row);
-  if (results.length === 0) return [nameOf(row), row.paper ?? '', 'not run', '', '', '', ''];
+  const name = `\`${nameOf(row)}\``;
+  if (results.length === 0) return [name, row.paper ?? '', 'not run', '', '', '', ''];
   const accuracies = results.map(({ accuracy }) => 100 * accuracy);
   const spread = results.length > 1 ? ` ± ${standardDeviation(accuracies).toFixed(1)}` : '';
   return [
-    nameOf(row),
+    name,
     row.paper ?? '',
     mean(accuracies).toFixed(1) + spread,
     mean(results.map(({ calibrationError }) => calibrationError)).toFixed(3),
@@ -60,17 +62,25 @@ function cellsOf(group: Group, row: Row): string[] {
   ];
 }
 
-function printTables(): void {
-  for (const [protocol, { title }] of Object.entries(PROTOCOLS)) {
+function publishTables(): void {
+  for (const [protocol, { title, method }] of Object.entries(PROTOCOLS)) {
     const groups = GROUPS.filter((group) => group.protocol === protocol);
     const rows = groups.flatMap((group) => group.rows.map((row) => cellsOf(group, row)));
-    console.log(
-      `\n${table([[title, 'Paper, %', 'Ours, %', 'Calibration error', 'Draws', 'CPU s a draw', 'Peak GB'], ...rows])}`,
-    );
+    const heading = [
+      'Method',
+      'Paper, %',
+      'nbnn, %',
+      'Calibration error',
+      'Draws',
+      'CPU s a draw',
+      'Peak GB',
+    ];
+    const command = `npm run papers -- ${protocol}`;
+    publish({ page: 'benchmarks-images', title, command, method, results: [[heading, ...rows]] });
   }
   const all = GROUPS.flatMap((group) => group.rows.flatMap((row) => resultsOf(group, row)));
   const cpu = duration(sum(all.map(({ cpuSeconds }) => cpuSeconds)));
-  console.log(`\nThese results took ${cpu} of CPU time. They are kept in ${RESULTS_FOLDER}.`);
+  console.log(`These results took ${cpu} of CPU time. They are kept in ${RESULTS_FOLDER}.`);
 }
 
 const program = new Command('npm run papers --')
@@ -78,7 +88,7 @@ const program = new Command('npm run papers --')
   .argument('[words...]', 'run only the rows that have all these words, such as: caltech15 nbnn')
   .addOption(countOption('--draws', 'stop after this many draws of each row'))
   .option('--fresh', 'forget the earlier results of those rows')
-  .option('--show', 'only print the results so far')
+  .option('--show', 'only show the results so far')
   .parse();
 
 const flags = program.opts<Flags>();
@@ -92,4 +102,4 @@ if (!flags.show) {
   if (groups.length === 0) program.error(`No row has the words: ${program.args.join(' ')}`);
   for (const group of groups) runGroup(data, group, flags);
 }
-printTables();
+publishTables();

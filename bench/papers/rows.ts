@@ -2,16 +2,32 @@ import type { Settings } from '../../lib/classify/settings';
 
 /** The data sets' protocols. Folders are relative to `NBNN_DATA`. */
 export const PROTOCOLS = {
-  scene15: { title: '15-Scene', train: 'scene15/train', test: 'scene15/test', draws: 1 },
-  flowers: { title: 'Flowers', train: 'flowers', perClass: 40, testPerClass: 40, draws: 3 },
+  scene15: {
+    title: '15-Scene',
+    method: '100 training and 100 test images of each of 15 classes. The paper is the report.',
+    train: 'scene15/train',
+    test: 'scene15/test',
+    draws: 1,
+  },
+  flowers: {
+    title: 'Flowers',
+    method: 'Seeded draws of 40 training and 40 test images of each of 9 species.',
+    train: 'flowers',
+    perClass: 40,
+    testPerClass: 40,
+    draws: 3,
+  },
   caltech15: {
     title: 'Caltech-101, 15 training images',
+    method: `A seeded draw takes 15 training images of each class and up to 15 others to test, from a sample of 31 to 45
+      a class. The paper is the poster. The long row has its settings, but for its \`--step 3\`.`,
     train: 'caltech101',
     perClass: 15,
     draws: 5,
   },
   caltech30: {
     title: 'Caltech-101, 30 training images',
+    method: 'The same with 30 training images, which leaves 1 to 15 of each class to test.',
     train: 'caltech101',
     perClass: 30,
     draws: 5,
@@ -20,6 +36,7 @@ export const PROTOCOLS = {
 
 export interface Protocol {
   title: string;
+  method: string;
   train: string;
   /** Without it, `perClass` images of each class are drawn to train, and others to test. */
   test?: string;

@@ -7,6 +7,7 @@ import { join } from 'node:path';
 import { setImmediate } from 'node:timers/promises';
 import { Random } from '../../lib/core/random';
 import { type StructureType, VectorIndex } from '../../lib/search';
+import { publish } from '../figures';
 import { STRUCTURE_TYPES } from '../../lib/search/internal';
 
 const dimensions = 64;
@@ -39,6 +40,7 @@ async function recallOf(index: VectorIndex, queries: Float32Array): Promise<numb
 async function churn(): Promise<void> {
   const [size, step] = [30_000, 1000];
   const queries = draw(3000);
+  const rows = [['Index', 'After five replacements', 'Built anew']];
   for (const type of APPROXIMATE) {
     const index = new VectorIndex({ dimensions, type });
     const ids = await index.add(draw(size));
@@ -49,10 +51,15 @@ async function churn(): Promise<void> {
     const fresh = new VectorIndex({ dimensions, type });
     await fresh.add(ids.map((id) => index.get(id)!));
     const [after, anew] = [await recallOf(index, queries), await recallOf(fresh, queries)];
-    console.log(
-      `${type}: recall ${after.toFixed(3)} after five replacements, ${anew.toFixed(3)} fresh`,
-    );
+    rows.push([type, after.toFixed(3), anew.toFixed(3)]);
   }
+  publish({
+    page: 'benchmarks',
+    title: 'Recall after churn',
+    command: 'npm run bench:reliability -- churn',
+    method: `30,000 clustered vectors of ${dimensions} floats are replaced five times over, 1,000 at a time, with default settings.`,
+    results: [rows],
+  });
 }
 
 async function buildOnce(type: StructureType, size: number): Promise<void> {
@@ -70,6 +77,7 @@ async function buildOnce(type: StructureType, size: number): Promise<void> {
  * machine, memory that the host has taken back costs five times as much to touch.
  */
 function growth(): void {
+  const rows = [['Index', 'Time', 'Memory']];
   for (const type of STRUCTURE_TYPES) {
     const [small, large] = ['100000', '1000000'].map((size) => {
       const args = [...process.execArgv, __filename, 'build', type, size];
@@ -80,10 +88,15 @@ function growth(): void {
       return runs.sort((a, b) => a[0] - b[0])[0];
     });
     const [time, memory] = [0, 1].map((i) => (large[i] / small[i]).toFixed(1));
-    console.log(
-      `${type}: ten times the vectors take ${time}x the time, ${memory}x the memory (${large[0].toFixed(0)} ms)`,
-    );
+    rows.push([type, `${time}×`, `${memory}×`]);
   }
+  publish({
+    page: 'benchmarks',
+    title: 'Growth',
+    command: 'npm run bench:reliability -- growth',
+    method: `Building a million clustered vectors of ${dimensions} floats, over 100,000. The fastest of ${BUILDS} runs counts.`,
+    results: [rows],
+  });
 }
 
 async function p99While(
@@ -105,6 +118,7 @@ async function p99While(
 async function writer(folder: string): Promise<void> {
   const queries = draw(5000);
   const batches = Array.from({ length: 40 }, () => draw(500));
+  const rows = [['Index', 'Idle, µs', 'Beside a writer, µs']];
   for (const type of APPROXIMATE) {
     const index = new VectorIndex({ dimensions, type, threads: 1 });
     await index.add(draw(100_000));
@@ -118,10 +132,15 @@ async function writer(folder: string): Promise<void> {
     }
     writing = false;
     const busy = await searching;
-    console.log(
-      `${type}: p99 ${idle.toFixed(0)} µs idle, ${busy.toFixed(0)} µs beside a writer (${(busy / idle).toFixed(1)}x)`,
-    );
+    rows.push([type, idle.toFixed(0), busy.toFixed(0)]);
   }
+  publish({
+    page: 'benchmarks',
+    title: 'Searching beside a writer',
+    command: 'npm run bench:reliability -- writer',
+    method: `The 99th percentile of a search of 100,000 clustered vectors of ${dimensions} floats, while one thread adds and saves.`,
+    results: [rows],
+  });
 }
 
 async function largeFile(folder: string): Promise<void> {

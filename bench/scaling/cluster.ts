@@ -1,6 +1,5 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
-import { statSync } from 'node:fs';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { isDeepStrictEqual } from 'node:util';
@@ -12,7 +11,9 @@ import { evaluate } from '../../lib/evaluate';
 import { percent } from '../../lib/evaluate/wording';
 import { type BatchResult, VectorIndex } from '../../lib/search';
 import { kill } from '../../test/cluster/redis-server';
-import { caltech, caltechModel, dataPath, median, megabytes, NBNN, Testbed } from './common';
+import { dataFolder } from '../cache';
+import { publish } from '../figures';
+import { caltech, caltechModel, median, NBNN, Testbed } from './common';
 
 const QUERIES = 1000;
 const TIMED_IMAGES = 384;
@@ -24,7 +25,7 @@ export function shardedSearch(): Promise<void> {
       ['sift10k.bvecs', 'uint8', 'l2'],
       ['bge1024.fvecs', 'float32', 'cosine'],
     ] as const) {
-      const { values, dimensions } = (await readVectorFile(dataPath(`vectors/${file}`))).base;
+      const { values, dimensions } = (await readVectorFile(dataFolder(`vectors/${file}`))).base;
       using whole = new VectorIndex({ dimensions, dtype, metric, type: 'flat' });
       await whole.add(values.subarray(QUERIES * dimensions));
       const paths = [1, 2, 3].map((shard) => join(testbed.folder, `${shard}-${file}.nbnn`));
@@ -58,10 +59,15 @@ export function shardedAccuracy(): Promise<void> {
     const remote = await connectModel({ redis: testbed.redis.url, name: 'shards' });
     const sharded = await evaluate(remote, split.test).finally(() => remote.dispose());
     const { accuracy } = await evaluate(whole, split.test);
-    const size = megabytes(statSync(await caltechModel()).size);
-    console.log(
-      `Local NBNN on Caltech-101: ${percent(accuracy)} whole (${size}), ${percent(sharded.accuracy)} on 2 shards`,
-    );
+    publish({
+      page: 'benchmarks-images',
+      title: 'Shards',
+      command: 'npm run bench:scaling -- sharded-accuracy',
+      method: `The accuracy of \`local-nbnn\` on the first draw of Caltech-101 with 15 training images a class.`,
+      results: [
+        `${percent(accuracy)} as one model, and ${percent(sharded.accuracy)} on two shards.`,
+      ],
+    });
   });
 }
 
@@ -88,9 +94,16 @@ export function twoWorkers(): Promise<void> {
     }
     await Promise.all(clusters.map((cluster) => cluster.dispose()));
     const [one, two] = times.map((seconds) => images.length / median(seconds));
-    console.log(
-      `Images a second: one worker ${one.toFixed(1)}, two ${two.toFixed(1)}, ${(two / one).toFixed(2)}×`,
-    );
+    publish({
+      page: 'benchmarks-images',
+      title: 'Workers',
+      command: 'npm run bench:scaling -- two-workers',
+      method: `The default model of Caltech-101 with 15 training images a class, and Redis on loopback. Each one-thread
+      worker is pinned to a core, and Redis and the caller share the same two. The median of ${REPEATS} runs counts.`,
+      results: [
+        `${one.toFixed(0)} images a second with one worker, and ${two.toFixed(0)} with two: ${(two / one).toFixed(2)}×.`,
+      ],
+    });
   });
 }
 

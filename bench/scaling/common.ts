@@ -6,7 +6,7 @@ import { drawSplits, type Split } from '../../lib/evaluate';
 import { type FileExample, loadImageFolder } from '../../lib/images';
 import { train } from '../../lib/classify';
 import { kill, RedisServer, untilPrinted } from '../../test/cluster/redis-server';
-import { CACHE, cachedFile } from '../cache';
+import { CACHE, cachedFile, dataFolder } from '../cache';
 
 /** The compiled command line: a process that is measured should not hold a TypeScript compiler. */
 export const NBNN = join(__dirname, '../../dist/cli/main.js');
@@ -16,14 +16,9 @@ export function madeOnce(name: string, make: (path: string) => Promise<void>): P
   return cachedFile(join(CACHE, 'scaling', name), make);
 }
 
-export function dataPath(name: string): string {
-  if (!process.env.NBNN_DATA) throw new Error('Set NBNN_DATA to the folder of the data sets');
-  return join(process.env.NBNN_DATA, name);
-}
-
 /** The first draw of Caltech-101 with 15 training images a class. */
 export async function caltech(): Promise<Split<FileExample>> {
-  const examples = await loadImageFolder(dataPath('caltech101'));
+  const examples = await loadImageFolder(dataFolder('caltech101'));
   return drawSplits(examples, { trainPerClass: 15, testPerClass: 15 })[0];
 }
 

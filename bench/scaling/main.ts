@@ -1,15 +1,14 @@
-// Measures the figures of docs/scaling.md, on Linux: `npm run build && npm run bench:scaling`.
+// Mapped files, streaming, workers and shards, on Linux: `npm run build && npm run bench:scaling`.
 import { Argument, Command } from 'commander';
 import { faults, shardedAccuracy, shardedSearch, twoWorkers } from './cluster';
 import { caltechModel } from './common';
-import { firstResult, largeIndex, sharedMemory } from './mapped';
+import { largeIndex, mappedFiles } from './mapped';
 import { sizes } from './sizes';
 import { predictMemory } from './streaming';
 
 const ROWS: Record<string, () => Promise<unknown>> = {
   prepare: () => largeIndex().then(caltechModel),
-  'first-result': firstResult,
-  'shared-memory': sharedMemory,
+  mapped: mappedFiles,
   'predict-memory': predictMemory,
   'sharded-search': shardedSearch,
   'sharded-accuracy': shardedAccuracy,

@@ -7,6 +7,7 @@ import { clusteredRows } from '../../lib/bench/clustered';
 import { sum } from '../../lib/classify/statistics';
 import { VectorIndex } from '../../lib/search';
 import { kill } from '../../test/cluster/redis-server';
+import { publish } from '../figures';
 import { madeOnce, median, megabytes } from './common';
 
 const DIMENSIONS = 384;
@@ -36,7 +37,7 @@ async function probe(mode: 'mapped' | 'loaded', count: number): Promise<[ChildPr
   return [child, milliseconds];
 }
 
-export async function firstResult(): Promise<void> {
+async function firstResult(): Promise<string[]> {
   const times = { mapped: [] as number[], loaded: [] as number[] };
   for (let repeat = 0; repeat <= REPEATS; repeat++) {
     for (const mode of ['loaded', 'mapped'] as const) {
@@ -47,10 +48,10 @@ export async function firstResult(): Promise<void> {
     }
   }
   const [mapped, loaded] = [median(times.mapped), median(times.loaded)];
-  const size = megabytes(statSync((await largeIndex())[0]).size);
-  console.log(
-    `First result from ${size}: ${mapped.toFixed(1)} ms mapped, ${loaded.toFixed(0)} ms loaded, ${(loaded / mapped).toFixed(0)}×`,
-  );
+  return [
+    'From opening to one result',
+    `${mapped.toFixed(1)} ms mapped, ${loaded.toFixed(0)} ms loaded`,
+  ];
 }
 
 function proportionalBytes({ pid }: ChildProcess): number {
@@ -59,7 +60,7 @@ function proportionalBytes({ pid }: ChildProcess): number {
   );
 }
 
-export async function sharedMemory(): Promise<void> {
+async function sharedMemory(): Promise<string[]> {
   const children: ChildProcess[] = [];
   const totals: number[] = [];
   try {
@@ -71,7 +72,20 @@ export async function sharedMemory(): Promise<void> {
     await Promise.all(children.map((child) => kill(child)));
   }
   const [one, , , four] = totals;
-  console.log(
-    `Summed PSS after ${QUERIES} queries each: one process ${megabytes(one)}, four ${megabytes(four)}, ${(four / one).toFixed(2)}×`,
-  );
+  return [
+    'Summed PSS of processes that map it',
+    `${megabytes(one)} for one, ${megabytes(four)} for four`,
+  ];
+}
+
+export async function mappedFiles(): Promise<void> {
+  const size = megabytes(statSync((await largeIndex())[0]).size);
+  publish({
+    page: 'benchmarks',
+    title: 'Mapped files',
+    command: 'npm run bench:scaling -- mapped',
+    method: `An \`ivf\` index of 520,000 clustered vectors of ${DIMENSIONS} floats, in a file of ${size}. Times are the median of ${REPEATS}, with
+      the file in the system's cache. Memory is read after ${QUERIES} queries in each process.`,
+    results: [[['What', 'Result'], await firstResult(), await sharedMemory()]],
+  });
 }

@@ -5,7 +5,10 @@ import { join } from 'node:path';
 import { train } from '../../lib/classify';
 import { loadImageFolder } from '../../lib/images';
 import { loadSharp } from '../../lib/images/sharp';
-import { dataPath, megabytes, NBNN } from './common';
+import { counted } from '../../lib/evaluate/wording';
+import { dataFolder } from '../cache';
+import { publish } from '../figures';
+import { megabytes, NBNN } from './common';
 
 const SIDE = 48;
 const [FEW, MANY] = [500, 50_000];
@@ -25,7 +28,7 @@ function peakOfPredict(model: string, images: string, count: number): number {
 export async function predictMemory(): Promise<void> {
   const folder = mkdtempSync(join(tmpdir(), 'nbnn-scaling-'));
   try {
-    const examples = (await loadImageFolder(dataPath('scene15/train'))).filter(
+    const examples = (await loadImageFolder(dataFolder('scene15/train'))).filter(
       (_, at) => at % 3 === 0,
     );
     using model = await train(examples, { maxSize: SIDE, step: 4, binSizes: [4] });
@@ -39,9 +42,15 @@ export async function predictMemory(): Promise<void> {
 
     const few = peakOfPredict(join(folder, 'model.nbnn'), join(folder, 'few'), FEW);
     const many = peakOfPredict(join(folder, 'model.nbnn'), join(folder, 'many'), MANY);
-    console.log(
-      `Peak memory of predict: ${FEW} images ${megabytes(few)}, ${MANY} images ${megabytes(many)}, ${(many / few).toFixed(2)}×`,
-    );
+    publish({
+      page: 'benchmarks-images',
+      title: 'Streaming',
+      command: 'npm run bench:scaling -- predict-memory',
+      method: `The peak memory of \`nbnn predict\` on a folder of ${SIDE}-pixel images, with a small model.`,
+      results: [
+        `${megabytes(few)} for ${counted(FEW, 'image')}, and ${megabytes(many)} for ${counted(MANY, 'image')}.`,
+      ],
+    });
   } finally {
     rmSync(folder, { recursive: true });
   }

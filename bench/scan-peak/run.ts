@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { join } from 'node:path';
 import { Random } from '../../lib/core/random';
 import { simdLevel, VectorIndex } from '../../lib/search';
+import { publish } from '../figures';
 
 const [SIZE, QUERIES, REPEATS] = [1_000_000, 5000, 3];
 
@@ -23,6 +24,7 @@ async function main(): Promise<void> {
     return console.log(`Level ${simdLevel()} has no dot-product instruction for bytes.`);
   }
   const peakProgram = compilePeak(simdLevel());
+  const rows = [['Bytes', 'G distances a second', "The core's peak", 'Share']];
   const random = new Random(1);
   for (const dimensions of [64, 128]) {
     const draw = (count: number): Uint8Array =>
@@ -41,10 +43,16 @@ async function main(): Promise<void> {
       scan = Math.max(scan, (1000 * SIZE * QUERIES) / (performance.now() - start));
     }
     const [scanRate, peakRate] = [scan, peak].map((rate) => (rate / 1e9).toFixed(2));
-    console.log(
-      `${dimensions} bytes: ${scanRate} G distances/s of a peak of ${peakRate}: ${((100 * scan) / peak).toFixed(0)}%`,
-    );
+    rows.push([`${dimensions}`, scanRate, peakRate, `${((100 * scan) / peak).toFixed(0)}%`]);
   }
+  publish({
+    page: 'benchmarks',
+    title: 'The scan against the hardware',
+    command: 'npm run bench -- scan-peak',
+    method: `An exact batch of 5,000 queries on a million random byte vectors, beside a loop of nothing but the
+      dot-product instruction: the best of ${REPEATS} each, on one thread.`,
+    results: [rows],
+  });
 }
 
 void main();

@@ -6,7 +6,7 @@ import { setTimeout } from 'node:timers/promises';
 import { collectGarbage } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
 import { VectorIndex, type VectorIndexOptions } from '../../lib/search';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { type DataSet, loadSet } from '../sets';
 
 const REPEATS = 3;
@@ -80,7 +80,14 @@ async function main(): Promise<void> {
   } finally {
     rmSync(folder, { recursive: true });
   }
-  console.log(markdownTable(rows));
+  publish({
+    page: 'benchmarks',
+    title: 'The event loop',
+    command: 'npm run bench -- stall',
+    method: `The longest turn of the event loop during each call on \`sift\`, in CPU time. Calls that can be repeated
+      count by the worst of ${REPEATS} runs.`,
+    results: [rows],
+  });
 }
 
 void main();

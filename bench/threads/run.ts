@@ -4,7 +4,7 @@ import { rounded } from '../../lib/bench/columns';
 import { sliceRows } from '../../lib/bench/rows';
 import { timed } from '../../lib/core/timed';
 import { type StructureType, VectorIndex } from '../../lib/search';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { type DataSet, loadSet } from '../sets';
 
 const REPEATS = 3;
@@ -47,7 +47,13 @@ async function main(): Promise<void> {
     });
     rows.push([`${type}, ${rounded(size)}`, ...cells]);
   }
-  console.log(markdownTable(rows));
+  publish({
+    page: 'benchmarks',
+    title: 'Two threads',
+    command: 'npm run bench -- threads',
+    method: `\`sift\` with default settings: the gain, and then the time on one thread and on two. Each is the median of ${REPEATS}.`,
+    results: [rows],
+  });
 }
 
 void main();
