@@ -3,6 +3,7 @@ import { once } from 'node:events';
 import { join } from 'node:path';
 import { createInterface } from 'node:readline';
 import { isDeepStrictEqual } from 'node:util';
+import { quantile } from '../../lib/bench/clock';
 import { readVectorFile } from '../../lib/bench/files';
 import { loadModel, train } from '../../lib/classify';
 import { connectIndex, connectModel, splitIndex } from '../../lib/cluster';
@@ -13,7 +14,7 @@ import { type BatchResult, VectorIndex } from '../../lib/search';
 import { kill } from '../../test/cluster/redis-server';
 import { dataFolder } from '../cache';
 import { publish } from '../figures';
-import { caltech, caltechModel, median, NBNN, Testbed } from './common';
+import { caltech, caltechModel, NBNN, Testbed } from './common';
 
 const QUERIES = 1000;
 const TIMED_IMAGES = 384;
@@ -93,7 +94,7 @@ export function twoWorkers(): Promise<void> {
         times[at].push((await timed(() => cluster.predict(images))).seconds);
     }
     await Promise.all(clusters.map((cluster) => cluster.dispose()));
-    const [one, two] = times.map((seconds) => images.length / median(seconds));
+    const [one, two] = times.map((seconds) => images.length / quantile(seconds, 0.5));
     publish({
       page: 'benchmarks-images',
       title: 'Workers',

@@ -30,10 +30,6 @@ export function caltechModel(): Promise<string> {
   });
 }
 
-export function median(values: number[]): number {
-  return values.toSorted((a, b) => a - b)[values.length >> 1];
-}
-
 export const megabytes = (bytes: number): string => `${(bytes / 1e6).toFixed(0)} MB`;
 
 /** A Redis, a scratch folder and worker processes, which all end together. */

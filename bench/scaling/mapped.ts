@@ -3,12 +3,13 @@ import { once } from 'node:events';
 import { readFileSync, statSync } from 'node:fs';
 import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { quantile } from '../../lib/bench/clock';
 import { clusteredRows } from '../../lib/bench/clustered';
 import { sum } from '../../lib/classify/statistics';
 import { VectorIndex } from '../../lib/search';
 import { kill } from '../../test/cluster/redis-server';
 import { publish } from '../figures';
-import { madeOnce, median, megabytes } from './common';
+import { madeOnce, megabytes } from './common';
 
 const DIMENSIONS = 384;
 const VECTORS = 520_000;
@@ -47,7 +48,7 @@ async function firstResult(): Promise<string[]> {
       if (repeat > 0) times[mode].push(milliseconds);
     }
   }
-  const [mapped, loaded] = [median(times.mapped), median(times.loaded)];
+  const [mapped, loaded] = [quantile(times.mapped, 0.5), quantile(times.loaded, 0.5)];
   return [
     'From opening to one result',
     `${mapped.toFixed(1)} ms mapped, ${loaded.toFixed(0)} ms loaded`,

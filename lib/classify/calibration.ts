@@ -8,7 +8,7 @@ export interface Assessment {
   scores: Float64Array;
   /** The scores in the same order, on a scale where equal leads are equally sure. Default: `scores`. */
   evidence?: Float64Array;
-  /** On any scale: it grows as the image is less like the training images. */
+  /** An anomaly score on any scale: it grows as the image is less like the training images. */
   unusualness: number;
 }
 
@@ -40,7 +40,7 @@ export interface Calibration {
   limit: number;
 }
 
-/** As many images as this are imagined to have fared by chance, so that few real ones prove little. */
+/** A pseudo-count of images that did no better than chance, so that few real ones prove little. */
 const PRIOR_IMAGES = 4;
 /** The share of its lead over chance that a label keeps if its class is untested. */
 const UNTESTED_TRUST = 0.5;

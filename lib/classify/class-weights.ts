@@ -3,7 +3,7 @@
 import { groupBy } from './statistics';
 
 /** The leading classes of a held-out image, its own among them, and the logarithms of their scores. */
-export interface Contest {
+export interface HeldOutScores {
   classNumber: number;
   classes: readonly number[];
   evidence: readonly number[];
@@ -15,14 +15,14 @@ const LEAST_IMAGES = 32;
 const LEAST_SHARE = 0.25;
 /** The precision of the Gaussian prior on each class's bias. */
 const PRIOR = 0.4;
-const SHARPNESS = { first: 4, least: 1, most: 30 };
+const INVERSE_TEMPERATURE = { first: 4, least: 1, most: 30 };
 const ROUNDS = 30;
 
 /**
  * The logarithm of a weight for each class's score: multinomial logistic regression with one slope
  * and a bias for each class, in which every class counts the same.
  */
-export function fitLogWeights(all: readonly Contest[], classCount: number): Float64Array {
+export function fitLogWeights(all: readonly HeldOutScores[], classCount: number): Float64Array {
   const biases = new Float64Array(classCount);
   if (all.length < LEAST_IMAGES) return biases;
   const byClass = groupBy(all, ({ classNumber }) => classNumber);
@@ -31,17 +31,17 @@ export function fitLogWeights(all: readonly Contest[], classCount: number): Floa
   for (const [c, { length }] of byClass) {
     if (length >= LEAST_SHARE * meanSize) shares[c] = meanSize / length;
   }
-  const contests = all.filter(({ classNumber }) => shares[classNumber] > 0);
+  const examples = all.filter(({ classNumber }) => shares[classNumber] > 0);
 
-  let sharpness = SHARPNESS.first;
+  let inverseTemperature = INVERSE_TEMPERATURE.first;
   for (let round = 0; round < ROUNDS; round++) {
     const gradients = biases.map((bias) => -PRIOR * bias);
     const curvatures = biases.map(() => PRIOR);
     let [gradient, curvature] = [0, 1e-3];
-    for (const { classNumber, classes, evidence } of contests) {
+    for (const { classNumber, classes, evidence } of examples) {
       const share = shares[classNumber];
       const odds = classes.map(
-        (c, i) => shares[c] && Math.exp(sharpness * evidence[i] + biases[c]),
+        (c, i) => shares[c] && Math.exp(inverseTemperature * evidence[i] + biases[c]),
       );
       const total = odds.reduce((a, b) => a + b);
       let [expected, square] = [0, 0];
@@ -60,10 +60,10 @@ export function fitLogWeights(all: readonly Contest[], classCount: number): Floa
     const step = (slope: number, bend: number): number =>
       Math.max(-1, Math.min(1, slope / bend / 2));
     biases.forEach((_, c) => (biases[c] += step(gradients[c], curvatures[c])));
-    sharpness = Math.max(
-      SHARPNESS.least,
-      Math.min(SHARPNESS.most, sharpness + step(gradient, curvature)),
+    inverseTemperature = Math.max(
+      INVERSE_TEMPERATURE.least,
+      Math.min(INVERSE_TEMPERATURE.most, inverseTemperature + step(gradient, curvature)),
     );
   }
-  return biases.map((bias) => bias / sharpness);
+  return biases.map((bias) => bias / inverseTemperature);
 }

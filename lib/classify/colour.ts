@@ -1,4 +1,4 @@
-// Colour rides behind each SIFT descriptor, and passes a projection without being mixed with it.
+// Colour is appended to each SIFT descriptor, and a projection keeps the two parts apart.
 import { COLOUR_DIMENSIONS, SIFT_DIMENSIONS } from '../images/describe';
 import type { Projection } from '../images/project';
 import type { AnyDescriptors } from './sample-descriptors';

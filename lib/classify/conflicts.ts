@@ -1,6 +1,6 @@
 import type { TrainingImage } from './training-images';
 
-/** A message for each new image whose picture already has another label, in `known` or before it. */
+/** A message for each new image whose picture already has another label, in `learned` or earlier in `entries`. */
 export function labelConflicts(
   entries: readonly TrainingImage[],
   learned: readonly TrainingImage[] = [],

@@ -44,7 +44,10 @@ export class Describer {
     public featureDimensions: number | undefined,
   ) {}
 
-  /** Of `sift`, features heed only `rotations`. The count may be 0. The result may be shared, so leave it unchanged. */
+  /**
+   * The descriptors of a picture, which may be none. With the caller's features, only `sift.rotations`
+   * applies. The result may be cached, so leave it unchanged.
+   */
   describe(picture: Picture, sift: Description): Promise<Descriptors<Uint8Array | Float32Array>>;
   describe<Output extends Projection['output']>(
     picture: Picture,

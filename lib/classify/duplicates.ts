@@ -10,7 +10,7 @@ const TOLERANCE = { least: 0.06, most: 0.25 };
 /** An image's third nearest other is seldom a copy. */
 const UNRELATED_RANK = 3;
 
-/** The squared distance of copies: a quarter as far as unrelated images lie, which are near if all look alike. */
+/** The squared radius of copies: a quarter of the usual distance between unrelated images. */
 function radiusOf({ distances, offsets }: BatchResult<number>): number {
   const unrelated = Array.from(offsets.subarray(1), (end, image) =>
     offsets[image] + UNRELATED_RANK < end

@@ -7,7 +7,7 @@ import {
   type Outcome,
   winnerOf,
 } from './calibration';
-import { type Contest, fitLogWeights } from './class-weights';
+import { type HeldOutScores, fitLogWeights } from './class-weights';
 import { findDuplicates } from './duplicates';
 import type { Run } from './run';
 import { groupBy, sum, unique } from './statistics';
@@ -17,12 +17,15 @@ import type { Classifier, Fold } from './types';
 /** A fold takes about a sixteenth of the images, so that the rest is much like the whole model. */
 const FOLDS = { least: 4, most: 16 };
 const MOST_HELD_OUT = 2000;
-/** Where each picture has more look-alikes than this, as on a production line, new images will too. */
+/**
+ * Past this many near-duplicates a picture, as on a production line, new images will have them too.
+ * So only exact copies are then held out together.
+ */
 const MOST_COPIES = 6;
 /** Of each held-out image so many classes are kept. The others have next to no chance. */
-const CONTENDERS = 24;
+const TOP_CLASSES = 24;
 
-interface HeldOut extends Contest {
+interface HeldOut extends HeldOutScores {
   image: number;
   unusualness: number;
 }
@@ -34,8 +37,8 @@ export interface Trained {
   images: readonly TrainingImage[];
 }
 
-/** Deals groups of copies into folds, class by class, so that a fold takes little of any class. */
-function deal(copies: number[][], folds: number): Fold[] {
+/** Stratified folds, in which copies stay together. `copies` are sorted by class. */
+function stratify(copies: number[][], folds: number): Fold[] {
   return Array.from({ length: Math.min(folds, copies.length) }, (_, fold) =>
     copies.filter((_, i) => i % folds === fold).flat(),
   );
@@ -63,7 +66,7 @@ function planFolds(
   const share = Math.min(1, most / sum(pool.map(({ length }) => length)));
   const drawn = pool.filter((_, i) => Math.floor(i * share) > Math.floor((i - 1) * share));
   const folds = Math.ceil(FOLDS.most * Math.min(1, most / classes.length));
-  return { folds: deal(drawn, Math.max(FOLDS.least, folds)), untested };
+  return { folds: stratify(drawn, Math.max(FOLDS.least, folds)), untested };
 }
 
 function heldOut(
@@ -71,7 +74,7 @@ function heldOut(
   classNumber: number,
   { scores, evidence = scores, unusualness }: Assessment,
 ): HeldOut {
-  const leading = [...scores.keys()].sort((a, b) => scores[b] - scores[a]).slice(0, CONTENDERS);
+  const leading = [...scores.keys()].sort((a, b) => scores[b] - scores[a]).slice(0, TOP_CLASSES);
   const classes = unique([...leading, classNumber]);
   return { image, classNumber, classes, evidence: classes.map((c) => evidence[c]), unusualness };
 }

@@ -71,7 +71,7 @@ export class ModelCore {
     run.progress('applying the changes', 0, 1);
     await classifier.settle?.(run);
     if (calibration) {
-      // A shard can only lose a class, which leaves its calibration on the low side.
+      // A shard cannot calibrate again. Its only change is to lose a class, so the old one errs low.
       this.parts.calibration = classifier.isPart
         ? { ...calibration, untested: [], weights: undefined }
         : await calibrateOnHeldOut({ classifier, labels, images: images.all }, run);

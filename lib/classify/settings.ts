@@ -7,7 +7,7 @@ const BLURS = ['fixed', 'scaled'] as const;
 const VOTES = ['weighted', 'plain'] as const;
 
 /** The largest `k` of Local NBNN. */
-export const MAX_K = 1000;
+const MAX_K = 1000;
 
 /** The settings of all methods. Each method reads its own and has defaults for them. */
 export interface Settings {

@@ -4,7 +4,7 @@ import { NbnnError } from '../core/errors';
 import { mapOrdered } from '../core/map-ordered';
 import { type ClusterOptions, connect, type Connection } from './connection';
 import type { Holding, Operations } from './protocol';
-import { lineUp, type Member, readRoster } from './roster';
+import { workersByShard, type Member, readRoster } from './roster';
 import { ShardQueue } from './shard-queue';
 
 const CHECK_MS = 250;
@@ -131,7 +131,7 @@ export class Cluster<Offered extends Operations> {
 
   private async check(): Promise<void> {
     const roster = await readRoster(this.connection);
-    const shards = lineUp(this.connection.name, roster, this.shards);
+    const shards = workersByShard(this.connection.name, roster, this.shards);
     if (shards instanceof NbnnError) {
       this.problem = shards;
       return;

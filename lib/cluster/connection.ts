@@ -20,7 +20,7 @@ export interface ClusterOptions {
 /** The keys of {@link ClusterOptions}. */
 export const CLUSTER_OPTION_NAMES = ['redis', 'name', 'timeout', 'signal'];
 
-/** An open line to a cluster's Redis, which reconnects by itself. */
+/** The connection to a cluster's Redis, which reconnects by itself. */
 export interface Connection {
   bullmq: typeof BullMq;
   redis: Redis;
@@ -34,7 +34,7 @@ export interface Connection {
   explain(error?: unknown): NbnnError;
   /** Waits for `work`, but no longer than the timeout, nor past an abort of the options' signal. */
   whileStarting<T>(work: Promise<T>): Promise<T>;
-  /** Cuts this line, and those that BullMQ opened beside it. */
+  /** Closes this connection, and those that BullMQ opened beside it. */
   disconnect(): void;
 }
 

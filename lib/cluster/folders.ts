@@ -1,12 +1,8 @@
 import { realpath } from 'node:fs/promises';
-import { isAbsolute, relative, resolve, sep } from 'node:path';
+import { resolve } from 'node:path';
 import { fileError, NbnnError } from '../core/errors';
 import { checkPath } from '../core/validate';
-
-function isWithin(folder: string, path: string): boolean {
-  const way = relative(folder, path);
-  return way.split(sep)[0] !== '..' && !isAbsolute(way);
-}
+import { isInside } from '../images/path-list';
 
 /** The folders whose files a worker may read. */
 export class Folders {
@@ -48,6 +44,6 @@ export class Folders {
   }
 
   #holds(path: string): boolean {
-    return this.#roots.some((root) => isWithin(root, path));
+    return this.#roots.some((root) => isInside(root, path));
   }
 }

@@ -10,7 +10,7 @@ const REPLY = Buffer.from('<');
 /** The keys in which BullMQ keeps a queue. Its `stalled-check` is a timer, and expires by itself. */
 const QUEUE_KEYS = ['meta', 'id', 'events', 'marker', 'wait', 'active', 'stalled'];
 
-export function sealOrder(order: Order): Buffer {
+export function encodeOrder(order: Order): Buffer {
   return Buffer.concat([REQUEST, encode(order)]);
 }
 
@@ -26,8 +26,8 @@ export class Mailbox {
     this.queueName = `shard-${shard + 1}`;
   }
 
-  async putOrder(id: string, sealed: Buffer): Promise<void> {
-    await this.connection.redis.set(this.#contentKey(id), sealed, 'PX', this.connection.lease);
+  async putOrder(id: string, encoded: Buffer): Promise<void> {
+    await this.connection.redis.set(this.#contentKey(id), encoded, 'PX', this.connection.lease);
   }
 
   /** Undefined if the job was withdrawn, or has been answered. */

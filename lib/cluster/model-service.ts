@@ -18,7 +18,7 @@ export interface ImageJob {
 /** A result for each image of a job, or why it has none. */
 export type ImageResults<Result> = (Result | Failure)[];
 
-/** What a caller learns of a worker's model. Only a shard has a `statistics`. */
+/** What a caller learns of a worker's model. Only a shard has `statistics`. */
 export interface ModelDescription {
   method: string;
   labels: string[];

@@ -28,7 +28,7 @@ export interface Order {
   request: unknown;
 }
 
-/** An error as it travels: as a value, which keeps its code. */
+/** An error as plain data, since BullMQ would keep only its message. */
 export interface Failure {
   code: ErrorCode;
   message: string;
@@ -37,7 +37,7 @@ export interface Failure {
 /** A job's result. */
 export type Reply = { answer: unknown } | Failure;
 
-/** Readies an error for the journey. */
+/** The code and message of any error. */
 export function failureOf(error: unknown): Failure {
   return { code: error instanceof NbnnError ? error.code : 'INTERNAL', message: messageOf(error) };
 }

@@ -14,7 +14,7 @@ import { fileDigest } from './digest';
 import { Cluster } from './cluster';
 import { CLUSTER_OPTION_NAMES, type ClusterOptions } from './connection';
 import type { ImageResults, ModelDescription, ModelOperations } from './model-service';
-import { parcelBytes, parcelOf } from './parcels';
+import { payloadBytes, payloadOf } from './payloads';
 import { type Failure, failureOf } from './protocol';
 import { mismatch } from './roster';
 
@@ -117,20 +117,20 @@ export class RemoteModel {
         ),
       );
     for (let next = 0; next < images.length;) {
-      const parcels = new Map<number, ImageSource>();
+      const payloads = new Map<number, ImageSource>();
       for (let bytes = 0; next < images.length && bytes < JOB_BYTES; next++) {
         try {
-          const parcel = await parcelOf(images[next], this.#sending.sendPaths);
-          parcels.set(next, parcel);
-          bytes += parcelBytes(parcel);
+          const payload = await payloadOf(images[next], this.#sending.sendPaths);
+          payloads.set(next, payload);
+          bytes += payloadBytes(payload);
         } catch (error) {
           predictions[next] = refuse(next, failureOf(error));
         }
       }
-      const results = await this.#ask([...parcels.values()], signal);
-      [...parcels].forEach(([at, parcel], place) => {
+      const results = await this.#ask([...payloads.values()], signal);
+      [...payloads].forEach(([at, payload], place) => {
         const result = results[place];
-        predictions[at] = isFailure(result) ? refuse(at, result, parcel) : result;
+        predictions[at] = isFailure(result) ? refuse(at, result, payload) : result;
       });
     }
     return predictions;

@@ -9,12 +9,12 @@ export interface Member extends Holding {
   title: string;
 }
 
-const BEAT_MS = 500;
+const HEARTBEAT_MS = 500;
 /** A worker that was killed, frozen or cut off leaves the roster after this long. */
 const EXPIRY_MS = 3000;
 
-/** Keeps a worker on the roster until it leaves. */
-export function enrol(
+/** Renews a worker's entry in the roster, the list of living workers, until it leaves. */
+export function startHeartbeat(
   { redis, prefix, lease }: Connection,
   member: Member,
   onBeat: () => Promise<void>,
@@ -34,7 +34,7 @@ export function enrol(
   // A beat that fails is made good by the next one, and a key that stays behind expires.
   const timer = setInterval(() => {
     if (redis.status === 'ready') beat().catch(() => undefined);
-  }, BEAT_MS);
+  }, HEARTBEAT_MS);
   const leave = (): void => {
     clearInterval(timer);
     Promise.all([redis.del(key), redis.srem(list, key)]).catch(() => undefined);
@@ -61,7 +61,7 @@ export function mismatch(member: Member, others: string): NbnnError {
  * One worker for each shard, in order, or the error that says why the roster cannot serve.
  * With `expected`, the workers must hold the same files as those did.
  */
-export function lineUp(
+export function workersByShard(
   name: string,
   roster: readonly Member[],
   expected: readonly Member[] = [],

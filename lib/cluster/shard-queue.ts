@@ -3,12 +3,12 @@ import type { Queue, QueueEvents } from 'bullmq';
 import { onAbort } from '../core/abort';
 import { NbnnError, throwIfAborted } from '../core/errors';
 import type { Connection } from './connection';
-import { Mailbox, sealOrder } from './mailbox';
+import { Mailbox, encodeOrder } from './mailbox';
 import type { Order, Reply } from './protocol';
 
 interface Pending {
   operation: string;
-  sealed: Buffer;
+  encoded: Buffer;
   /** Whether it is on its way into the queue. */
   adding?: boolean;
   resolve(reply: Reply): void;
@@ -24,7 +24,7 @@ export class ShardQueue {
   private readonly mailbox: Mailbox;
   private readonly pending = new Map<string, Pending>();
   /** Calls to Redis that nobody else waits for. */
-  private readonly errands = new Set<Promise<unknown>>();
+  private readonly background = new Set<Promise<unknown>>();
 
   constructor(
     private readonly connection: Connection,
@@ -62,13 +62,13 @@ export class ShardQueue {
   async submit(operation: string, order: Order, signal?: AbortSignal): Promise<Reply> {
     throwIfAborted(signal);
     const id = randomUUID();
-    const sealed = sealOrder(order);
+    const encoded = encodeOrder(order);
     const withdraw = (): void =>
       this.take(id)?.reject(new NbnnError('ABORTED', 'The job was withdrawn'));
     const stopListening = onAbort(signal, withdraw);
     try {
       return await new Promise((resolve, reject) => {
-        this.pending.set(id, { operation, sealed, resolve, reject });
+        this.pending.set(id, { operation, encoded, resolve, reject });
         this.send(this.add(id));
       });
     } finally {
@@ -95,17 +95,17 @@ export class ShardQueue {
   }
 
   async close(): Promise<void> {
-    await Promise.all(this.errands);
+    await Promise.all(this.background);
     await this.mailbox.renew();
     await Promise.allSettled([this.events.close(), this.queue.close()]);
   }
 
-  /** What fails here, `reconcile` makes good, or it expires. */
-  private send(errand: Promise<unknown>): void {
-    const settled: Promise<unknown> = errand
+  /** Does not wait for a call. If it fails, `reconcile` repeats it, or its keys expire. */
+  private send(call: Promise<unknown>): void {
+    const settled: Promise<unknown> = call
       .catch(() => undefined)
-      .then(() => this.errands.delete(settled));
-    this.errands.add(settled);
+      .then(() => this.background.delete(settled));
+    this.background.add(settled);
   }
 
   private async add(id: string): Promise<void> {
@@ -115,7 +115,7 @@ export class ShardQueue {
     try {
       // The id makes adding idempotent.
       await Promise.all([
-        this.mailbox.putOrder(id, job.sealed),
+        this.mailbox.putOrder(id, job.encoded),
         this.queue.add(job.operation, {}, { jobId: id }),
       ]);
       await (this.pending.has(id) ? this.mailbox.renew([id]) : this.queue.remove(id));

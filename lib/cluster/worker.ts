@@ -17,7 +17,7 @@ import { serveIndex } from './index-service';
 import { Mailbox } from './mailbox';
 import { serveModel } from './model-service';
 import { failureOf, type Order, type Reply, type Service } from './protocol';
-import { enrol, type Member, mismatch } from './roster';
+import { startHeartbeat, type Member, mismatch } from './roster';
 
 /** Options of {@link startWorker}. */
 export interface WorkerOptions extends ClusterOptions {
@@ -106,7 +106,7 @@ async function serve(
     void worker.pause(true);
     resting = setTimeout(() => void worker.resume(), PAUSE_AFTER_REFUSAL_MS);
   });
-  const { joined, leave } = enrol(connection, member, () => mailbox.renew());
+  const { joined, leave } = startHeartbeat(connection, member, () => mailbox.renew());
   const stop = async (atOnce: boolean): Promise<void> => {
     leave();
     clearTimeout(resting);

@@ -49,7 +49,7 @@ export async function unpackBands(
   const depth = header.depth as keyof typeof SAMPLE_TYPES;
   const [Type, white] = SAMPLE_TYPES[depth];
 
-  const { gain, offset } = await passageOf(open, header);
+  const { gain, offset } = await unsignedMapOf(open, header);
   const isMapped = gain !== 1 || offset !== 0;
   const inEachBand = (value: number): number[] => new Array<number>(header.channels).fill(value);
 
@@ -83,8 +83,8 @@ export async function unpackBands(
   return { data, width, height, channels };
 }
 
-/** sharp casts signed and half-float samples of 16 bits to unsigned ones. This map keeps them. */
-async function passageOf(
+/** sharp casts signed and half-float samples of 16 bits to unsigned ones. This linear map fits them in. */
+async function unsignedMapOf(
   open: () => Pipeline,
   { space, depth }: Metadata,
 ): Promise<{ gain: number; offset: number }> {

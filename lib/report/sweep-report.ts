@@ -41,8 +41,8 @@ function axisFor(label: string, values: readonly (number | string)[]): Axis {
   return smallest > 0 && Math.max(...numbers) >= 16 * smallest ? { label, type: 'log' } : { label };
 }
 
-/** @internal The plots of a sweep: accuracy always, and time where the sweep is about speed. */
-export function sweepCharts(points: readonly SweepPoint[]): LineChart[] {
+/** The plots of a sweep: accuracy always, and time where the sweep is about speed. */
+function sweepCharts(points: readonly SweepPoint[]): LineChart[] {
   const names = Object.keys(points[0].values) as SweepName[];
   const [name] = names;
   const title = AXIS_TITLES[name] ?? sweepFlag(name);

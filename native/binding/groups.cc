@@ -7,7 +7,7 @@
 namespace nbnn::binding {
 namespace {
 
-// In GroupSearch's units. A few hundred microseconds, of which a thread would add a tenth.
+// The most cost of a GroupSearch that runs on the calling thread: a few hundred microseconds.
 constexpr double kMostInline = 1e8;
 
 // The first job makes the search, since dividing the vectors into groups can take long.

@@ -20,8 +20,8 @@ struct Handle {
   size_t bytes = 0;
 };
 
-// Those of one JavaScript thread. Finalizers wait for the event loop, which a long synchronous run
-// never reaches, so the objects of collected handles are also freed whenever memory grows.
+// The handles of one JavaScript thread. Finalizers wait for the event loop, which a long
+// synchronous run never reaches, so collected handles' objects are also freed as memory grows.
 class Handles : public std::enable_shared_from_this<Handles> {
  public:
   Napi::Value create(Napi::Env env, std::shared_ptr<void> object, const std::type_info& type);

@@ -13,7 +13,7 @@ namespace nbnn::binding {
 using CancelFlag = std::atomic<bool>;
 using Finish = std::function<Napi::Value(Napi::Env)>;
 
-// Those of one JavaScript thread. When that ends, they are cancelled and waited for.
+// The jobs of one JavaScript thread. When it ends, they are cancelled and waited for.
 class Jobs {
  public:
   explicit Jobs(Napi::Env env);

@@ -1,4 +1,4 @@
-// Dense SIFT with a flat window, as in VLFeat's vl_dsift, after a Gaussian blur.
+// SIFT (Lowe) on a grid, with the flat window of VLFeat's vl_dsift, after a Gaussian blur.
 #pragma once
 
 #include <cstddef>

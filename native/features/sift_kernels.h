@@ -25,7 +25,7 @@ struct PatchRow {
   size_t patches;
 
   float leastSum;  // patches whose values add up to less are dropped
-  bool root;       // RootSIFT
+  bool root;       // RootSIFT (Arandjelović and Zisserman)
 };
 
 struct SiftKernels {

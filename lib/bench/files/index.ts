@@ -42,7 +42,7 @@ export function idleChoice(paths: readonly string[], choice: Choice): keyof Choi
   return TABLE.takes.find((name) => choice[name] !== undefined && !taken.includes(name));
 }
 
-export const VECTOR_EXTENSIONS = [...FORMATS.keys()];
+const VECTOR_EXTENSIONS = [...FORMATS.keys()];
 
 function checkFinite({ values, dimensions }: Rows, rowName: string): void {
   if (!(values instanceof Float32Array)) return;

@@ -48,8 +48,8 @@ export class NetworkClassifier implements Classifier {
   readonly batchSize = 16;
   #images: readonly LearnedImage[];
   #classCount: number;
-  /** What follows from the images. It is made again after a change. */
-  #judge: Discriminant | PatchBank | undefined;
+  /** What is fitted to the images. It is made again after a change. */
+  #scorer: Discriminant | PatchBank | undefined;
   readonly #preparing = new Queue();
 
   constructor(
@@ -59,7 +59,7 @@ export class NetworkClassifier implements Classifier {
   ) {
     this.#images = images;
     this.#classCount = unique(images.map(({ classNumber }) => classNumber)).length;
-    this.#judge = factor && new Discriminant(samplesOf(images), factor);
+    this.#scorer = factor && new Discriminant(samplesOf(images), factor);
   }
 
   get mostHeldOut(): number {
@@ -106,11 +106,11 @@ export class NetworkClassifier implements Classifier {
   }
 
   async score(pictures: Picture[], _: Settings, run: Run): Promise<Assessment[]> {
-    const judge = await this.#prepared(run);
+    const scorer = await this.#prepared(run);
     const assess = async (picture: Picture): Promise<Assessment> =>
-      judge instanceof PatchBank
-        ? judge.assess(await patchesOf(picture, run), run)
-        : judge.assess(await vectorOf(picture, run), this.#classCount);
+      scorer instanceof PatchBank
+        ? scorer.assess(await patchesOf(picture, run), run)
+        : scorer.assess(await vectorOf(picture, run), this.#classCount);
     return collect(run.map(pictures, assess));
   }
 
@@ -156,13 +156,14 @@ export class NetworkClassifier implements Classifier {
     _: Settings,
     run: Run,
   ): Promise<ClassVotes> {
-    const judge = await this.#prepared(run);
-    if (judge instanceof PatchBank) {
-      const votes = unusualMap(await judge.distances(await patchesOf(picture, run), run));
+    const scorer = await this.#prepared(run);
+    if (scorer instanceof PatchBank) {
+      const votes = unusualMap(await scorer.distances(await patchesOf(picture, run), run));
       return { classNumber: 0, positions: centresOf(DEFECT_GRID), votes };
     }
     const tokens = await tokensOf(picture, run);
-    const classNumber = asked ?? argmax(judge.assess(imageVector(tokens), this.#classCount).scores);
+    const classNumber =
+      asked ?? argmax(scorer.assess(imageVector(tokens), this.#classCount).scores);
     // Class tokens and patches share one space, so both halves of a vector can be laid over a patch.
     const direction = unit(
       meanOf(rowsOf(contrastOf(samplesOf(this.#images), classNumber), TOKEN_DIMENSIONS)),
@@ -179,13 +180,13 @@ export class NetworkClassifier implements Classifier {
 
   save(): Learned {
     const factor =
-      this.#judge instanceof Discriminant ? this.#judge.factor.values : new Float32Array();
+      this.#scorer instanceof Discriminant ? this.#scorer.factor.values : new Float32Array();
     return { arrays: { ...packImages(this.#images), factor } };
   }
 
   dispose(): void {
-    if (this.#judge instanceof PatchBank) this.#judge.dispose();
-    this.#judge = undefined;
+    if (this.#scorer instanceof PatchBank) this.#scorer.dispose();
+    this.#scorer = undefined;
   }
 
   #change(images: readonly LearnedImage[]): void {
@@ -198,6 +199,6 @@ export class NetworkClassifier implements Classifier {
       isDefectCheck(this.#images)
         ? bankOf(this.#images, run)
         : Discriminant.fit(samplesOf(this.#images), await momentsOf(this.#images));
-    return this.#preparing.run(async () => (this.#judge ??= await prepare()), run.signal);
+    return this.#preparing.run(async () => (this.#scorer ??= await prepare()), run.signal);
   }
 }

@@ -59,7 +59,8 @@ export class Discriminant {
       ...each,
       mean: factor.solve(each.mean),
     }));
-    // Angles at the centre help lone images, but would starve a class that lies between others.
+    // Centring helps classes of one image, but a class that lies between others would then never
+    // win. So the origin moves from the centre toward zero as the classes grow.
     this.#origin = scaled(centreOf(whitened), whitened.length / samples.length);
     this.#classes = whitened.map(({ classNumber, mean }) => ({
       classNumber,

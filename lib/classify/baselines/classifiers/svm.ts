@@ -9,7 +9,7 @@ import type { FullSettings, Learner, Samples, Scorer } from '../types';
 import { balancingWeights } from './balance';
 
 /** The most images whose Gram matrix is formed: it then takes 1 GiB. */
-export const MAX_GRAM_SIZE = 16_384;
+const MAX_GRAM_SIZE = 16_384;
 
 /** The default λ is 1 / (C × images), as the best λ falls when the images grow in number. */
 const DEFAULT_COST = 10;

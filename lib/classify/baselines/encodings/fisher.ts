@@ -19,12 +19,12 @@ const EM: MixtureOptions = { varianceFloor: 2e-5, maxIterations: 30, tolerance: 
 const COLOUR_EM: MixtureOptions = { ...EM, varianceFloor: 1e-3 };
 
 /**
- * A Gaussian that fits one image alone gets no pull from it, as if the image did not use it. With
- * slightly too much variance, every Gaussian that is used leaves a mark.
+ * The gradient of a Gaussian that was fitted to one image alone is zero for that image, as if it were
+ * unused. With slightly too much variance, every Gaussian that is used has a gradient.
  */
 const SLACK = 1.25;
 
-/** How an image's descriptors pull at the means and variances of a mixture of Gaussians. */
+/** The gradient of an image's log-likelihood by the means and variances of a Gaussian mixture. */
 export const fisher: Encoding = {
   name: 'fisher',
   description: 'Fisher vectors',

@@ -22,17 +22,17 @@ interface Counting {
   kernel: Kernel;
 }
 
-/** A bag keeps no layout, so it lives on fine texture and loses nothing by mirroring. */
+/** A bag keeps no layout, so it depends on fine texture and loses nothing by mirroring. */
 const BAG: Settings = { words: 400, pyramid: 0, step: 6, binSizes: [2, 3, 5, 8, 12], mirror: true };
 const PYRAMID: Settings = { words: 1000, pyramid: 2, step: 5 };
 
-/** A bag of words: how often each word of a k-means vocabulary is the nearest. */
+/** A bag of words (Csurka and others): how often each word of a vocabulary is the nearest. */
 export const bow = histograms('bow', 'a bag of visual words', BAG, {
   nearestWords: 1,
   kernel: 'linear',
 });
 
-/** The kernel codebook: each descriptor is shared among its four nearest words. */
+/** The kernel codebook (van Gemert and others): a descriptor is shared by its 4 nearest words. */
 export const soft = histograms('soft', 'a bag of softly assigned words', BAG, {
   nearestWords: 4,
   kernel: 'linear',

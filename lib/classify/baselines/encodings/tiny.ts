@@ -15,7 +15,7 @@ const encoder: Encoder = {
   dispose() {},
 };
 
-/** The central square at 16 × 16 grey pixels, less its brightness and contrast. */
+/** Tiny images (Torralba, Fergus and Freeman): the central square at 16 × 16, normalised. */
 export const tiny: Encoding = {
   name: 'tiny',
   description: 'images of 16x16 pixels',

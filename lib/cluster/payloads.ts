@@ -23,12 +23,12 @@ async function contentOf(path: string): Promise<Buffer> {
 }
 
 /** About how many bytes an image adds to a job. */
-export function parcelBytes(image: ImageSource): number {
+export function payloadBytes(image: ImageSource): number {
   return isRawImage(image) ? image.data.length : image.length;
 }
 
 /** An image as it goes into a job: a file's content or, with `sendPaths`, its absolute path. */
-export async function parcelOf(image: ImageSource, sendPaths: boolean): Promise<ImageSource> {
+export async function payloadOf(image: ImageSource, sendPaths: boolean): Promise<ImageSource> {
   if (typeof image === 'string') {
     if (sendPaths) return resolve(image);
     return contentOf(image).catch((cause: unknown) => {
