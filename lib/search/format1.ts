@@ -6,6 +6,7 @@ import type { Container } from '../storage';
 import { checkSettings, MAX_VECTORS, resolveConfig, STRUCTURE_TYPES } from './config';
 import { Draft, LISTS } from './draft';
 import { isId, writeId } from './ids';
+import { writeMetadata } from './metadata';
 import type { Id, StructureSettings, StructureType, VectorIndexOptions } from './types';
 import { ValueWriter } from './values';
 
@@ -82,11 +83,15 @@ function countSlots(
   );
 }
 
+/** Format 1 had no metadata, but what is saved beside it may. */
+export type MetadataOf = (id: Id) => object | undefined;
+
 /** `fill` puts the ids of the vectors that were not removed into the draft. */
 export function readFormat1(
   container: Container,
   prefix: string,
   meta: unknown,
+  metadataOf?: MetadataOf,
 ): { stored: Format1Index; ids: Draft; fill: Loop } {
   const stored = checkMeta(Object(meta) as Meta);
   const slots = countSlots(container, prefix, stored);
@@ -99,12 +104,19 @@ export function readFormat1(
   const fill = loopOver(slots, PAGE_IDS, (first, end) => {
     const page = first / PAGE_IDS;
     writer.length = 0;
-    idsOfPage(container, texts.subarray(ends[page - 1] ?? 0, ends[page]), end - first).forEach(
-      (id, i) => {
-        if (((removed[(first + i) >>> 3] >>> (i & 7)) & 1) === 0) writeId(writer, id);
-      },
+    const text = texts.subarray(ends[page - 1] ?? 0, ends[page]);
+    const live = idsOfPage(container, text, end - first).filter(
+      (_, i) => ((removed[(first + i) >>> 3] >>> (i & 7)) & 1) === 0,
     );
+    for (const id of live) writeId(writer, id);
     ids.values(LISTS.ids, writer.bytes, writer.length);
+    if (!metadataOf) return;
+    writer.length = 0;
+    for (const id of live) {
+      writer.number(1);
+      writeMetadata(writer, metadataOf(id), () => `the metadata of ${id}`);
+    }
+    ids.values(LISTS.metadata, writer.bytes, writer.length);
   });
   return { stored, ids, fill };
 }

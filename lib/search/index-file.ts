@@ -13,7 +13,7 @@ import {
 } from '../native';
 import type { Container, Contents } from '../storage';
 import { Engine } from './engine';
-import { readFormat1 } from './format1';
+import { type MetadataOf, readFormat1 } from './format1';
 
 function contentsOf(sections: Record<string, NativeSection>, prefix: string): Contents {
   return {
@@ -46,11 +46,16 @@ interface Importing {
   load<Job extends NativeJob>(job: Job): Outcome<Job, NativeIndex>;
 }
 
-function startImport(container: Container, prefix: string, meta: unknown): Importing {
+function startImport(
+  container: Container,
+  prefix: string,
+  meta: unknown,
+  metadataOf?: MetadataOf,
+): Importing {
   const { sections } = container;
   if (container.version > 1)
     return { prepare: () => false, load: (job) => native().loadIndex(sections, prefix, job) };
-  const { stored, ids, fill } = readFormat1(container, prefix, meta);
+  const { stored, ids, fill } = readFormat1(container, prefix, meta, metadataOf);
   return {
     prepare: fill,
     load: (job) => native().importFormat1(sections, prefix, stored, ids.handle, job),
@@ -63,10 +68,11 @@ export async function importEngine(
   prefix: string,
   meta: unknown,
   options: JobOptions,
+  metadataOf?: MetadataOf,
 ): Promise<Engine> {
   const threads = checkThreads(options.threads);
   try {
-    const importing = startImport(container, prefix, meta);
+    const importing = startImport(container, prefix, meta, metadataOf);
     await runInTurns(importing.prepare, options.signal);
     return new Engine(await runJob(options, (job) => importing.load(job)), threads);
   } catch (error) {

@@ -2,6 +2,7 @@
 import type { JobOptions } from '../native';
 import type { Container, Contents } from '../storage';
 import { Draft } from './draft';
+import type { MetadataOf } from './format1';
 import { exportEngine, exportEngineSync, importEngine, importEngineSync } from './index-file';
 import type { Id } from './types';
 import { VectorIndex } from './vector-index';
@@ -38,8 +39,9 @@ export async function importIndex<I extends Id = number>(
   prefix: string,
   meta: unknown,
   options: JobOptions = {},
+  metadataOf?: MetadataOf,
 ): Promise<VectorIndex<I>> {
-  return new VectorIndex(await importEngine(container, prefix, meta, options));
+  return new VectorIndex(await importEngine(container, prefix, meta, options, metadataOf));
 }
 
 export function importIndexSync<I extends Id = number>(

@@ -3,6 +3,7 @@ import { native, type NativeDraft, type Snapshot, type Source } from '../native'
 import { draftQueries } from './draft';
 import type { Engine } from './engine';
 import { draftFilter, passingShare } from './filter';
+import { nativeId } from './ids';
 import type { Search } from './request';
 import type { Id, Metadata, SearchResult, Vector } from './types';
 import { readerOf, SHARED_BYTES, type ValueReader } from './values';
@@ -55,13 +56,16 @@ export function readResult(reader: ValueReader, search: Search): SearchResult {
 }
 
 function kept(found: SearchResult, places: number[]): SearchResult {
-  const result = {
+  return {
     ...found,
     ids: places.map((at) => found.ids[at]),
     distances: places.map((at) => found.distances[at]),
   };
-  if (found.metadata) result.metadata = places.map((at) => found.metadata![at]);
-  return result;
+}
+
+export function readMetadata(source: Source, id: Id): Metadata | undefined {
+  const bytes = native().readMetadata(source, nativeId(id), SHARED_BYTES);
+  return readerOf(bytes).value() as Metadata | undefined;
 }
 
 /**
@@ -78,7 +82,11 @@ function searchThenTest(
   const [k, ...effort] = search.request;
   const most = native().indexSize(snapshot) / 128;
   for (let fetched = 3 * k + 10; fetched <= most;) {
-    const found = searchIn(engine, snapshot, query, { ...search, request: [fetched, ...effort] });
+    const found = searchIn(engine, snapshot, query, {
+      ...search,
+      request: [fetched, ...effort],
+      metadata: false,
+    });
     const isComplete = found.ids.length < fetched;
     // An approximate list has most of its gaps near its end.
     const trusted = isComplete ? found.ids.length : 0.75 * fetched;
@@ -101,6 +109,8 @@ export function searchOne(engine: Engine, query: Vector, search: Search): Search
   return engine.atOnce((snapshot) => {
     const early =
       typeof filter === 'function' && searchThenTest(engine, snapshot, query, search, filter);
+    if (early && search.metadata)
+      early.metadata = early.ids.map((id) => readMetadata(snapshot, id));
     if (early) return early;
     const { draft, fill } = draftFilter(engine, snapshot, filter);
     runAtOnce(fill);

@@ -21,7 +21,7 @@ import { exportEngine, exportEngineSync, importEngine, importEngineSync } from '
 import { knnGraph } from './knn-graph';
 import { checkSearch } from './request';
 import { BatchSearcher } from './search-batch';
-import { searchOne } from './search-one';
+import { readMetadata, searchOne } from './search-one';
 import { tune } from './tune';
 import type {
   Abortable,
@@ -49,7 +49,6 @@ import type {
   WithMetadata,
   WriteResult,
 } from './types';
-import { readerOf, SHARED_BYTES } from './values';
 import { encodeWhere } from './where';
 
 /** A filter is only ever called with the ids of its own index. */
@@ -252,9 +251,7 @@ export class VectorIndex<I extends Id = number> {
 
   /** A copy of a vector's metadata, or `undefined` if it has none. */
   getMetadata(id: I): Metadata | undefined {
-    return readerOf(
-      native().readMetadata(this.engine.source, nativeId(id), SHARED_BYTES),
-    ).value() as Metadata | undefined;
+    return readMetadata(this.engine.source, id);
   }
 
   /** Whether a vector has this id. */

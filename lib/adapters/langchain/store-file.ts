@@ -6,6 +6,7 @@ import type { DocumentInterface } from '@langchain/core/documents';
 import { fileError } from '../../core/errors';
 import { checkPath } from '../../core/validate';
 import {
+  type Id,
   type LoadOptions,
   type OpenOptions,
   VectorIndex,
@@ -26,7 +27,6 @@ const FILE_NAME = 'store.nbnn';
 /** Lies in a folder while a saved store is taken into it. */
 const IMPORT_MARK = 'store.importing';
 const NEWLINE = 0x0a;
-const EDITS_AT_ONCE = 4096;
 
 export async function saveStore(directory: string, { options, index }: SavedStore): Promise<void> {
   await mkdir(checkPath('directory', directory), { recursive: true }).catch((cause: unknown) => {
@@ -57,8 +57,8 @@ function readFormat1(container: Container): (DocumentInterface & { id: string })
 
 async function readIndex(container: Container, loading: LoadOptions): Promise<SavedStore['index']> {
   const { threads, signal } = loading;
-  const open = (): Promise<VectorIndex<string>> =>
-    importIndex<string>(container, '', container.meta, { threads, signal });
+  const open = (metadataOf?: (id: Id) => object | undefined): Promise<VectorIndex<string>> =>
+    importIndex<string>(container, '', container.meta, { threads, signal }, metadataOf);
   if (container.version > 1) {
     const { hasIndex } = Object(container.meta) as { hasIndex?: boolean };
     if (hasIndex === undefined) throw container.damaged('it holds no LangChain store');
@@ -66,16 +66,11 @@ async function readIndex(container: Container, loading: LoadOptions): Promise<Sa
   }
   const documents = readFormat1(container);
   if (documents.length === 0) return undefined;
-  const index = await open();
-  const ids = new Set(documents.map(({ id }) => id));
-  if (ids.size !== index.size || !index.ids().every((id) => ids.has(id))) {
+  const records = new Map<Id, object>(documents.map((each, at) => [each.id, recordOf(each, at)]));
+  const index = await open((id) => records.get(id));
+  if (records.size !== index.size || !index.ids().every((id) => records.has(id))) {
+    index.dispose();
     throw container.damaged('its documents do not match its vectors');
-  }
-  for (let first = 0; first < documents.length; first += EDITS_AT_ONCE) {
-    const some = documents.slice(first, first + EDITS_AT_ONCE);
-    await Promise.all(
-      some.map((each, at) => index.setMetadata(each.id, recordOf(each, first + at))),
-    );
   }
   return index;
 }
