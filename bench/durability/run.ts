@@ -9,16 +9,26 @@ import { countOf, rowOf, sliceRows } from '../../lib/bench/rows';
 import { timed } from '../../lib/core/timed';
 import { VectorIndex } from '../../lib/search';
 import { CACHE } from '../cache';
+import { publish } from '../figures';
 import { type Cases, makeCases } from '../filters/cases';
 import { folderOf } from '../filters/folders';
 import { type Opened, STORES } from '../filters/stores';
-import { markdownTable } from '../markdown';
 import { type DataSet, loadSet, type SetName } from '../sets';
 
 const CALLERS = 32;
 const UPSERT_SECONDS = 6;
 const QUERIES = 2000;
 const ROUNDS = 5;
+
+const SEARCH_EVERY_MS = 100;
+
+const RUNS = [
+  { title: 'nbnn', name: 'nbnn', isDurable: true },
+  { title: 'nbnn, while it is searched', name: 'nbnn', isDurable: true, isSearched: true },
+  { title: 'zvec, with its log synced', name: 'zvec', isDurable: true, synced: /\.wal$/ },
+  { title: 'zvec as it comes', name: 'zvec' },
+  { title: 'LanceDB as it comes', name: 'LanceDB' },
+];
 
 const median = (values: number[]): number => values.sort((a, b) => a - b)[values.length >> 1];
 
@@ -60,9 +70,8 @@ function withSharedSync(upsert: Opened['upsert'], sync: () => void): Opened['ups
 }
 
 async function upserts(set: DataSet, cases: Cases, scratch: string): Promise<string[][]> {
-  const rows = [['Store', 'Syncs before it answers', 'Upserts a second', 'Longest wait, ms']];
-  const runs = [['nbnn'], ['zvec', /\.wal$/], ['zvec'], ['LanceDB']] as [string, RegExp?][];
-  for (const [name, synced] of runs) {
+  const rows = [['Store', 'Survives a power cut', 'Upserts a second', 'Longest wait, ms']];
+  for (const { title, name, isDurable, synced, isSearched } of RUNS) {
     const folder = join(scratch, 'upserts');
     fs.cpSync(await folderOf(name, set, cases), folder, { recursive: true });
     execFileSync('sync', ['--file-system', folder]);
@@ -78,15 +87,11 @@ async function upserts(set: DataSet, cases: Cases, scratch: string): Promise<str
         longest = Math.max(longest, performance.now() - start);
       }
     };
+    const [search] = store.searches(cases.filters.at(-1)!);
+    const searching = setInterval(() => isSearched && search(cases.queries[0]), SEARCH_EVERY_MS);
     const { seconds } = await timed(() => Promise.all(Array.from({ length: CALLERS }, call)));
-    const title = synced ? `${name}, with its log synced by the caller` : name;
-    const isDurable = name === 'nbnn' || synced;
-    rows.push([
-      title,
-      isDurable ? 'yes' : 'not checked',
-      (count / seconds).toFixed(0),
-      longest.toFixed(0),
-    ]);
+    clearInterval(searching);
+    rows.push([title, isDurable ? 'yes' : 'no', (count / seconds).toFixed(0), longest.toFixed(0)]);
     await store.close();
     fs.rmSync(folder, { recursive: true });
   }
@@ -138,6 +143,26 @@ async function opening(set: DataSet, cases: Cases, scratch: string): Promise<str
   ];
 }
 
+const PARTS = {
+  opening: {
+    measure: opening,
+    title: 'Opening',
+    method: `Each figure is the median of ${ROUNDS}, with the files in the system's cache. A full load reads the
+      saved file. A warm search is one of ${QUERIES} queries with no filter.`,
+  },
+  upserts: {
+    measure: upserts,
+    title: 'Durable upserts',
+    method: `For ${UPSERT_SECONDS} seconds, ${CALLERS} callers each replace one vector and its fields, and wait for that before the
+      next. All have every core. The peers leave indexing the new vectors to a later call, and nbnn does it in the
+      background: at once if it is searched, here every ${SEARCH_EVERY_MS} ms, and otherwise when many are waiting.
+
+      Under \`strace\`, neither peer syncs before it answers, and neither has an option to. So for equal guarantees
+      the benchmark syncs zvec's \`.wal\` files, once for all the callers that wait, as nbnn does its log. LanceDB's
+      commits conflict, so the upserts that wait are sent as one.`,
+  },
+};
+
 async function main(): Promise<void> {
   const { values: flags, positionals } = parseArgs({
     allowPositionals: true,
@@ -147,9 +172,15 @@ async function main(): Promise<void> {
   const cases = await makeCases(set);
   const scratch = fs.mkdtempSync(join(CACHE, 'durability-'));
   try {
-    for (const [name, table] of Object.entries({ opening, upserts })) {
-      if (positionals.length === 0 || positionals.includes(name))
-        console.log(markdownTable(await table(set, cases, scratch)));
+    for (const [name, { measure, title, method }] of Object.entries(PARTS)) {
+      if (positionals.length > 0 && !positionals.includes(name)) continue;
+      publish({
+        page: 'benchmarks-store',
+        title: `${title} on \`${flags.set}\``,
+        command: `npx tsx bench/durability/run.ts ${name} --set ${flags.set}`,
+        method,
+        results: [await measure(set, cases, scratch)],
+      });
     }
   } finally {
     fs.rmSync(scratch, { recursive: true });

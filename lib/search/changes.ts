@@ -17,10 +17,56 @@ export interface InnerChange extends Omit<Change, 'add'> {
   add?: { vectors: Vectors | Draft; ids?: Iterable<Id> } & WithMetadata;
 }
 
-export interface Writing extends Drafting {
-  /** Those of the added vectors, once `listIds` has run. */
-  ids(): Id[];
-  listIds(firstDefault: number): Loop;
+/** A write that is being drafted, and the ids of the vectors that it adds. */
+export class Writing implements Drafting {
+  /** Whole once `listIds` has run. */
+  ids: Id[] = [];
+  fill: Loop = nothingLeft;
+  #idCount = 0;
+
+  constructor(readonly draft: Draft) {}
+
+  /** Growing a long array would copy it. Making one takes long too, so that is a step of its own. */
+  makeIds(): Loop | undefined {
+    const { count } = this.draft;
+    if (count <= IDS_PER_STEP) return void (this.ids = new Array<Id>(count));
+    return loopOver(3, 1, (step) => step === 1 && (this.ids = new Array<Id>(count)));
+  }
+
+  noteId(id: Id, row: number): void {
+    const { ids } = this;
+    if (row > 0 && typeof id !== typeof ids[0]) {
+      throw invalid(
+        `row ${row} of ids`,
+        `a ${typeof ids[0]}, like the other ids,`,
+        id,
+        'INVALID_ID',
+      );
+    }
+    if (row > this.draft.count) this.checkIdCount(`more than ${row}`);
+    ids[this.#idCount++] = id === 0 ? 0 : id;
+  }
+
+  checkIdCount(found: number | string = this.#idCount): undefined {
+    if (found === this.draft.count) return;
+    throw new NbnnError(
+      'INVALID_ID',
+      `Expected one id for each of ${this.draft.count} vectors, but got ${found}`,
+    );
+  }
+
+  /** Fills in the default ids, if there are any. */
+  listIds(firstDefault: number): Loop | undefined {
+    const { ids } = this;
+    if (this.#idCount === ids.length) return undefined;
+    return loopOver(ids.length, IDS_PER_STEP, (first, end) => {
+      for (let row = first; row < end; row++) ids[row] = firstDefault + row;
+    });
+  }
+}
+
+function nothingLeft(): boolean {
+  return false;
 }
 
 export function checkChange(change: Change): Change {
@@ -51,49 +97,21 @@ export function draftChange(
     new Draft(target, add ? countRows('vectors', vectors!, target.config.dimensions) : 0, true);
   if (where) draft.values(LISTS.removedWhere, where);
 
-  let ids: Id[] = [];
-  // Growing a long array would copy it. Making one takes long too, so that is a step of its own.
-  const makeIds = (): Loop | undefined => {
-    if (given && add?.ids === undefined) return undefined;
-    if (draft.count <= IDS_PER_STEP) return void (ids = new Array<Id>(draft.count));
-    return loopOver(3, 1, (step) => step === 1 && (ids = new Array<Id>(draft.count)));
-  };
-  let idCount = 0;
-  const note = (id: Id, row: number): void => {
-    if (row > 0 && typeof id !== typeof ids[0]) {
-      throw invalid(
-        `row ${row} of ids`,
-        `a ${typeof ids[0]}, like the other ids,`,
-        id,
-        'INVALID_ID',
-      );
-    }
-    if (row > draft.count) checkIdCount(`more than ${row}`);
-    ids[idCount++] = id === 0 ? 0 : id;
-  };
-  const checkIdCount = (found: number | string = idCount): undefined => {
-    if (add?.ids === undefined || found === draft.count) return;
-    throw new NbnnError(
-      'INVALID_ID',
-      `Expected one id for each of ${draft.count} vectors, but got ${found}`,
-    );
-  };
-  const fill = inSequence([
+  const writing = new Writing(draft);
+  const ids = add?.ids;
+  const steps = inSequence([
     () => (remove === undefined ? undefined : draft.ids(LISTS.removedIds, 'ids', remove)),
     () => vectors && draft.rows(vectors, 'vectors'),
-    makeIds,
-    () => (add?.ids === undefined ? undefined : draft.ids(LISTS.ids, 'ids', add.ids, note)),
-    checkIdCount,
+    () => (given && ids === undefined ? undefined : writing.makeIds()),
+    () =>
+      ids === undefined
+        ? undefined
+        : draft.ids(LISTS.ids, 'ids', ids, (id, row) => writing.noteId(id, row)),
+    () => (ids === undefined ? undefined : writing.checkIdCount()),
     () => add && draft.metadata(add),
   ]);
-  return {
-    ...drafting(draft, fill),
-    ids: () => ids,
-    listIds: (firstDefault) =>
-      loopOver(add?.ids === undefined ? ids.length : 0, IDS_PER_STEP, (first, end) => {
-        for (let row = first; row < end; row++) ids[row] = firstDefault + row;
-      }),
-  };
+  writing.fill = drafting(draft, steps).fill;
+  return writing;
 }
 
 export function draftEdit(target: DraftTarget, id: unknown, metadata: unknown): Writing {
@@ -105,5 +123,5 @@ export function draftEdit(target: DraftTarget, id: unknown, metadata: unknown): 
   const draft = new Draft(target);
   draft.values(LISTS.edits, writer.bytes, writer.length);
   giveBack(writer);
-  return { draft, fill: () => false, ids: () => [], listIds: () => () => false };
+  return new Writing(draft);
 }

@@ -29,8 +29,9 @@ interface Call {
   /** Until its input has been copied. */
   filling?: Promise<unknown>;
   isOver: boolean;
-  stopListening(): void;
-  settle(failed: boolean, outcome: unknown): void;
+  stopListening?(): void;
+  resolve(outcome: never): void;
+  reject(error: unknown): void;
 }
 
 export class Engine {
@@ -185,37 +186,17 @@ export class Engine {
   ): Promise<T> {
     void this.index;
     return new Promise((resolve, reject) => {
-      const leave = (): void => {
-        try {
-          throwIfAborted(signal);
-        } catch (error) {
-          call.settle(true, error);
-        }
-      };
-      const call: Call = {
-        signal,
-        isWrite,
-        work,
-        filling: filling?.then(
-          () => (call.filling = undefined),
-          (error: unknown) => call.settle(true, error),
-        ),
-        isOver: false,
-        stopListening: onAbort(signal, leave),
-        settle: (failed, outcome) => {
-          if (call.isOver) return;
-          call.isOver = true;
-          call.stopListening();
-          if (failed && typeof work !== 'function') work.dispose();
-          if (isWrite) this.#pendingWrites--;
-          if (--this.#pendingCalls === 0) this.#onIdle?.();
-          if (failed) reject(outcome);
-          else resolve(outcome as T);
-        },
-      };
+      const call: Call = { signal, isWrite, work, filling, isOver: false, resolve, reject };
+      call.filling = filling?.then(
+        () => (call.filling = undefined),
+        (error: unknown) => this.#settle(call, true, error),
+      );
       this.#pendingCalls++;
       if (isWrite) this.#pendingWrites++;
-      leave();
+      if (signal) {
+        call.stopListening = onAbort(signal, () => this.#leaveIfAborted(call));
+        this.#leaveIfAborted(call);
+      }
       if (call.isOver) return;
       if (!isWrite && this.#pendingWrites === 0 && !this.#isServing) return void this.#start(call);
       this.#calls.push(call);
@@ -223,12 +204,31 @@ export class Engine {
     });
   }
 
-  async #start(call: Call): Promise<void> {
-    call.stopListening();
+  #leaveIfAborted(call: Call): void {
     try {
-      call.settle(false, await (call.work as () => Promise<unknown>)());
+      throwIfAborted(call.signal);
     } catch (error) {
-      call.settle(true, error);
+      this.#settle(call, true, error);
+    }
+  }
+
+  #settle(call: Call, failed: boolean, outcome: unknown): void {
+    if (call.isOver) return;
+    call.isOver = true;
+    call.stopListening?.();
+    if (failed && typeof call.work !== 'function') call.work.dispose();
+    if (call.isWrite) this.#pendingWrites--;
+    if (--this.#pendingCalls === 0) this.#onIdle?.();
+    if (failed) call.reject(outcome);
+    else call.resolve(outcome as never);
+  }
+
+  async #start(call: Call): Promise<void> {
+    call.stopListening?.();
+    try {
+      this.#settle(call, false, await (call.work as () => Promise<unknown>)());
+    } catch (error) {
+      this.#settle(call, true, error);
     }
   }
 
@@ -267,13 +267,14 @@ export class Engine {
       this.#noteWrite();
       calls.forEach((call, i) => {
         const outcome = outcomes[2 * i];
-        call.settle(
+        this.#settle(
+          call,
           typeof outcome !== 'number',
           typeof outcome === 'number' ? [outcome, outcomes[2 * i + 1]] : outcome,
         );
       });
     };
-    const fail = (error: unknown): void => calls.forEach((call) => call.settle(true, error));
+    const fail = (error: unknown): void => calls.forEach((call) => this.#settle(call, true, error));
     try {
       if (native().isQuickWrite(this.#index, (first.work as Draft).handle)) {
         return void answer(native().write(this.#index, handles(), { threads: 1 }));
@@ -299,7 +300,7 @@ export class Engine {
       if ((bytes += next.work.bytes) > MOST_BYTES_TOGETHER) break;
       calls.push(next);
     }
-    for (const call of calls) call.stopListening();
+    for (const call of calls) call.stopListening?.();
     return this.#writeJob((job) => native().write(this.#index, handles(), job), first.signal).then(
       answer,
       fail,

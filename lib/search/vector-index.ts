@@ -180,8 +180,9 @@ export class VectorIndex<I extends Id = number> {
   addSync(vectors: Vectors | Draft, ids?: Iterable<I>, options: WithMetadata = {}): I[] {
     const { metadata, runs } = checkOptions('options', options, ['metadata', 'runs']);
     const writing = draftChange(this.engine, { add: { vectors, ids, metadata, runs } });
-    runAtOnce(writing.listIds(this.engine.writeAtOnce(writing)[1]));
-    return writing.ids() as I[];
+    const listing = writing.listIds(this.engine.writeAtOnce(writing)[1]);
+    if (listing) runAtOnce(listing);
+    return writing.ids as I[];
   }
 
   /** Resolves to how many vectors it removed. Ids that are not in the index are ignored. */
@@ -349,7 +350,8 @@ export class VectorIndex<I extends Id = number> {
   async #write(change: InnerChange, signal?: AbortSignal): Promise<WriteResult<I>> {
     const writing = draftChange(this.engine, change);
     const [removed, firstId] = await this.engine.write(writing, signal);
-    await runInTurns(writing.listIds(firstId));
-    return { removed, ids: writing.ids() as I[] };
+    const listing = writing.listIds(firstId);
+    if (listing) await runInTurns(listing);
+    return { removed, ids: writing.ids as I[] };
   }
 }

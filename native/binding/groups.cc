@@ -43,7 +43,7 @@ ByteVector encodeGroups(const GroupSearch& search, bool withMetadata) {
 }
 
 Napi::Value searchGroupsAtOnce(Call call) {
-  const StatePtr state = stateOf(call[0]);
+  const StatePtr state = searchedState(call[0]);
   const std::string key = keyOf(call[2]);
   Matrix query(1, state->config.space().rowBytes());
   if (writeValues(state->config.space(), call[1], query, 0) || !Grouping::isQuick(*state, key))
@@ -54,7 +54,7 @@ Napi::Value searchGroupsAtOnce(Call call) {
 }
 
 Napi::Value createGroupSearch(Call call) {
-  const auto make = [state = stateOf(call[0]), queries = take<Draft>(call[1])->finishedRows(),
+  const auto make = [state = searchedState(call[0]), queries = take<Draft>(call[1])->finishedRows(),
                      key = keyOf(call[2]), request = requestAt(call, 3),
                      filter = filterAt(call, 7)] {
     require(queries.count() > 0, "there are no queries");
@@ -111,7 +111,7 @@ Napi::Value groupResults(Call call) {
 Napi::Value findKnnGraph(Call call) {
   return runAsync(
       call[5],
-      [state = stateOf(call[0]), request = requestAt(call, 1)](const Job& job) {
+      [state = searchedState(call[0]), request = requestAt(call, 1)](const Job& job) {
         return encodeResults(*state, knnGraph(*state, request, job), false);
       },
       wrap<Sections>);

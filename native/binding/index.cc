@@ -209,6 +209,12 @@ StatePtr stateOf(Napi::Value source) {
   return static_cast<Collection*>(handle->object.get())->state();
 }
 
+StatePtr searchedState(Napi::Value source) {
+  StatePtr state = stateOf(source);
+  if (!*state->wasSearched) *state->wasSearched = true;
+  return state;
+}
+
 void registerIndex(Napi::Object exports) {
   define(exports, "createIndex", createIndex);
   define(exports, "openIndex", openIndex);

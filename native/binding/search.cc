@@ -117,7 +117,7 @@ Sections encodeResults(const State& state, Neighbours found, bool withMetadata) 
 namespace {
 
 Napi::Value searchOne(Call call) {
-  const StatePtr state = stateOf(call[0]);
+  const StatePtr state = searchedState(call[0]);
   const Filter filter = filterAt(call, 7);
   Matrix query(1, state->config.space().rowBytes());
   if (writeValues(state->config.space(), call[1], query, 0)) return {};
@@ -133,7 +133,7 @@ Napi::Value searchMany(Call call) {
     batches.push_back(take<Draft>(drafts[i])->finishedRows());
   return runAsync(
       call[9],
-      [state = stateOf(call[0]), batches, request = requestAt(call, 2),
+      [state = searchedState(call[0]), batches, request = requestAt(call, 2),
        filter = std::make_shared<Filter>(filterAt(call, 6)),
        withMetadata = call[8].ToBoolean().Value()](const Job& job) {
         Matrix queries(0, state->config.space().rowBytes());

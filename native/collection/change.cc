@@ -9,6 +9,8 @@ namespace {
 
 // An add of so many resolves built. So does one that doubles the index.
 constexpr size_t kLeastBulk = 8192;
+// More rows gain nothing from being joined, and might wait for a build.
+constexpr size_t kMostJoined = 256;
 constexpr double kLargestId = 0x1p53 - 1;
 
 using SlotLists = std::vector<std::vector<uint32_t>>;
@@ -132,6 +134,7 @@ void add(State& state, const Change& change, const Offload& offload, const Job& 
   if (state.isTailOpen && state.segments.back().size() + added <= Ids::kMostExtended) {
     return appendToTail(state.segments.back(), entries, job);
   }
+  if (offload) entries.rows.expectOffload();
   state.isTailOpen = added < Ids::kMostExtended;
   state.segments.push_back(
       makeSegment(added >= kLeastBulk ? buildInterim(state.config, std::move(entries.rows), job)
@@ -177,6 +180,34 @@ Change Change::decode(const Space& space, ByteReader& reader) {
     for (auto pieces = reader.plain<uint32_t>(); pieces > 0; --pieces) list.append(reader.sized());
   }
   return change;
+}
+
+size_t countUpserts(std::span<const Change> changes) {
+  size_t count = 0, rows = 0;
+  for (const auto& [added, lists] : changes) {
+    const bool onlyAdds = lists[Change::kRemovedIds].empty() &&
+                          lists[Change::kRemovedWhere].empty() && lists[Change::kEdits].empty();
+    if (!onlyAdds || lists[Change::kIds].empty() || (rows += added.count()) > kMostJoined ||
+        lists[Change::kMetadata].empty() != changes[0].lists[Change::kMetadata].empty())
+      break;
+    ++count;
+  }
+  return count;
+}
+
+Change joinUpserts(std::span<const Change> changes) {
+  size_t rows = 0;
+  for (const Change& change : changes) rows += change.rows.count();
+  Change joined{{rows, changes[0].rows.stride()}, {}};
+  uint8_t* next = joined.rows.writable(0);
+  for (const Change& change : changes) {
+    next = std::ranges::copy(change.rows.region().readAll(), next).out;
+    for (const Change::List list : {Change::kIds, Change::kMetadata}) {
+      for (const ByteVector& piece : change.lists[list].pieces())
+        joined.lists[list].extendLast(piece);
+    }
+  }
+  return joined;
 }
 
 bool mayBuild(const State& state, size_t count) {

@@ -12,6 +12,10 @@ class ValueList {
     if (!values.empty()) pieces_.emplace_back(values.begin(), values.end());
   }
 
+  void extendLast(ByteSpan values) {
+    pieces_.empty() ? append(values) : appendBytes(pieces_.back(), values);
+  }
+
   bool empty() const { return pieces_.empty(); }
   const std::vector<ByteVector>& pieces() const { return pieces_; }
 
@@ -53,6 +57,10 @@ struct Change {
   void encode(ByteVector& target) const;
   static Change decode(const Space& space, ByteReader& reader);
 };
+
+// How many of the first changes do the same as joinUpserts() of them.
+size_t countUpserts(std::span<const Change> changes);
+Change joinUpserts(std::span<const Change> changes);
 
 struct Outcome {
   size_t removed = 0;

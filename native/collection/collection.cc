@@ -6,11 +6,35 @@ namespace {
 // A larger change goes straight into the files of a checkpoint, and is not written twice.
 constexpr size_t kMostLoggedBytes = 16 << 20;
 constexpr size_t kMostQuickBytes = 128 << 10;
+// About what the log adds to a change.
+constexpr size_t kFramingBytes = 64;
+
+// Each checkpoint adds a file of rows, and opening maps them one by one. Waiting for several small
+// ones means that a row is written only a few more times.
+RowStore withSmallFilesJoined(const RowStore& rows, const Offload& offload) {
+  constexpr size_t kSmallBytes = 8 << 20;
+  constexpr ptrdiff_t kJoinedTogether = 8;
+  const Sections sections;
+  rows.save(sections);
+  bool hasJoined = false;
+  for (auto& [name, pieces] : sections.all()) {
+    Sections::Pieces small;
+    for (const Region& piece : std::exchange(pieces, {})) {
+      pieces.push_back(piece);
+      piece.size() < kSmallBytes ? small.push_back(piece) : small.clear();
+      if (std::ranges::count_if(small, &Region::isMapped) < kJoinedTogether) continue;
+      pieces.resize(pieces.size() - small.size());
+      pieces.push_back(offload(std::exchange(small, {})));
+      hasJoined = true;
+    }
+  }
+  return hasJoined ? RowStore(rows.space(), sections) : rows;
+}
 
 State withRowsOffloaded(State state, const Offload& offload) {
   for (Segment& segment : state.segments) {
     IndexedVectors vectors = *segment.vectors;
-    vectors.rows = vectors.rows.offloaded(offload);
+    vectors.rows = withSmallFilesJoined(vectors.rows.offloaded(offload), offload);
     segment.vectors = std::make_shared<IndexedVectors>(std::move(vectors));
   }
   return state;
@@ -47,6 +71,7 @@ void Collection::stopBackground() {
   }
   changed_.notify_all();
   workers_.finish();
+  upkeepWorker_.finish();
 }
 
 StatePtr Collection::state() const {
@@ -88,22 +113,34 @@ std::vector<Collection::Result> Collection::write(std::span<const Change> change
   results.reserve(changes.size());
   State next = *state_;
   ByteVector record;
-  size_t applied = 0;
-  for (const Change& change : changes) {
+  const auto attempt = [&](const Change& change) -> Result {
     // A large write must not leave its cores to a merge that it may make needless.
     if (change.rows.count() >= std::max<size_t>(next.size() / 4, 8192))
       major_.cancelled = minor_.cancelled = true;
     State changed = next;
+    Outcome outcome;
     try {
-      results.emplace_back(apply(changed, change, offloader(job), job));
+      outcome = apply(changed, change, offloader(job), job);
     } catch (...) {
-      results.emplace_back(std::current_exception());
-      continue;
+      return std::current_exception();
     }
     next = std::move(changed);
-    ++applied;
     if (folder_ && isLogged) change.encode(record);
+    return outcome;
+  };
+  if (folder_ && isLogged) record.reserve(bytes + kFramingBytes * changes.size());
+  while (results.size() < changes.size()) {
+    // Most of a small write's cost is the new state, so neighbours share one unless any is bad.
+    std::span<const Change> run = changes.subspan(results.size());
+    run = run.first(std::max<size_t>(1, countUpserts(run)));
+    if (run.size() > 1 && std::holds_alternative<Outcome>(attempt(joinUpserts(run)))) {
+      results.resize(results.size() + run.size(), Outcome{});
+    } else {
+      for (const Change& change : run) results.push_back(attempt(change));
+    }
   }
+  const size_t applied = std::ranges::count_if(
+      results, [](const Result& result) { return std::holds_alternative<Outcome>(result); });
   if (applied == 0) return results;
   job.throwIfCancelled();
   if (folder_ && isLogged) folder_->log(record, applied);
@@ -255,7 +292,7 @@ void Collection::close(const Job& job) {
   try {
     Lock lock(writing_);
     // The merges that are due would otherwise be left to whoever opens it next.
-    lastWrite_ = Clock::time_point::max();
+    lastWrite_ = lastSearch_ = Clock::time_point::max();
     while (isDurable() && (dueMajorMerge(false) || major_.claimed + minor_.claimed > 0) &&
            major_.isRunning) {
       job.throwIfCancelled();

@@ -68,6 +68,7 @@ class Collection {
   // In maintenance.cc.
   std::optional<MergeOrder> dueMajorMerge(bool isIdle) const;
   std::optional<MergeOrder> dueMinorMerge() const;
+  bool isOnlyWritten();
   void schedule();
   void serve(Lane& lane);
   bool stepMajor(Lock& lock);
@@ -86,13 +87,14 @@ class Collection {
 
   StatePtr state_;
   std::condition_variable changed_;
-  Clock::time_point lastWrite_;
+  Clock::time_point lastWrite_, lastSearch_;
   Lane major_{&Collection::stepMajor}, minor_{&Collection::stepMinor},
       upkeep_{&Collection::stepUpkeep};
   size_t foreground_ = 0;  // calls that want the segments to themselves
   bool isStopped_ = false, isCold_ = false, wantsCheckpoint_ = false;
   bool hasMerged_ = false;  // since the last checkpoint, which may thus hold what was removed
-  Workers workers_{3};
+  // Merges may lower the priority of their threads, and a checkpoint must keep up with the writes.
+  Workers workers_{2}, upkeepWorker_{1};
 };
 
 }  // namespace nbnn

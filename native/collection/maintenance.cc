@@ -1,5 +1,6 @@
 // The background work of a Collection. Each function here is called with `writing_` held.
 #include "collection/collection.h"
+#include "core/priority.h"
 #include "index/types.h"
 
 namespace nbnn {
@@ -29,11 +30,24 @@ std::optional<MergeOrder> Collection::dueMinorMerge() const {
   return nextMinorMerge(*state_, std::max<size_t>(1, major_.claimed));
 }
 
+// Merges serve searches. While a folder is only being written to, they would slow the writes and
+// be outdated by them, so they wait for a pause, a search, or too many segments.
+bool Collection::isOnlyWritten() {
+  constexpr std::chrono::seconds kSearchesRemembered{5};
+  constexpr size_t kMostWaitingSegments = 32;
+  const Clock::time_point now = Clock::now();
+  if (state_->wasSearched->exchange(false)) lastSearch_ = std::max(lastSearch_, now);
+  const auto isEdited = [](const Segment& own) { return own.metadata->edits().count() > 0; };
+  return isDurable() && now - kIdleAfter < lastWrite_ && now - kSearchesRemembered > lastSearch_ &&
+         state_->segments.size() <= major_.claimed + kMostWaitingSegments &&
+         std::ranges::none_of(state_->segments, isEdited);
+}
+
 void Collection::schedule() {
   const auto start = [&](Lane& lane, auto isDue) {
     if (isStopped_ || lane.isRunning || !isDue() || Clock::now() < lane.retryAt) return;
     try {
-      workers_.run([this, &lane] { serve(lane); });
+      (&lane == &upkeep_ ? upkeepWorker_ : workers_).run([this, &lane] { serve(lane); });
       lane.isRunning = true;
     } catch (const std::exception&) {
       // There is no thread to be had. The next write tries again.
@@ -46,6 +60,8 @@ void Collection::schedule() {
 }
 
 void Collection::serve(Lane& lane) {
+  // A durable write wakes two threads, and neither should wait for a merge's turn to end.
+  if (hasFolder_ && &lane != &upkeep_) lowerThreadPriority();
   Lock lock(writing_);
   for (bool goesOn = true; goesOn && !isStopped_; schedule()) {
     try {
@@ -64,7 +80,7 @@ void Collection::serve(Lane& lane) {
 bool Collection::stepMajor(Lock& lock) {
   if (!dueMajorMerge(true)) return false;
   const std::optional<MergeOrder> order = dueMajorMerge(Clock::now() - kIdleAfter > lastWrite_);
-  if (order && minor_.claimed == 0) {
+  if (order && minor_.claimed == 0 && !isOnlyWritten()) {
     runMerge(lock, major_, *order, jobOf(major_));
   } else {
     changed_.wait_for(lock, kPollEvery);
@@ -74,8 +90,13 @@ bool Collection::stepMajor(Lock& lock) {
 
 bool Collection::stepMinor(Lock& lock) {
   const std::optional<MergeOrder> order = dueMinorMerge();
-  if (order) runMerge(lock, minor_, *order, jobOf(minor_));
-  return order.has_value();
+  if (!order) return false;
+  if (isOnlyWritten()) {
+    changed_.wait_for(lock, kPollEvery);
+  } else {
+    runMerge(lock, minor_, *order, jobOf(minor_));
+  }
+  return true;
 }
 
 bool Collection::stepUpkeep(Lock& lock) {

@@ -69,6 +69,8 @@ struct State {
   RowStore::Codec rowCodec;
   uint64_t rowCodecChosenAt = 0;
   double rowCodecOffset = 0;
+  // Shared by the states of one index, whose merges it hastens.
+  std::shared_ptr<std::atomic<bool>> wasSearched = std::make_shared<std::atomic<bool>>();
 
   size_t size() const;
   // A position counts slots through all the segments, removed ones too.

@@ -66,7 +66,8 @@ void RowStore::push(const Matrix& rows, const Codec& codec) {
     return some.region().bytes() < limit && !some.region().isMapped();
   };
   if (!pieces_.empty() && isSmall(pieces_.back().rows, kLongestJoinedTo) &&
-      isSmall(rows, kMostJoined) && isSameCodec(pieces_.back().codec, codec)) {
+      isSmall(rows, expectsOffload_ ? kMostJoined / 16 : kMostJoined) &&
+      isSameCodec(pieces_.back().codec, codec)) {
     pieces_.back().rows = pieces_.back().rows.followedBy(rows);
   } else {
     pieces_.push_back({count_, rows, codec});

@@ -43,6 +43,8 @@ class RowStore {
 
   // Small pieces are copied into one.
   void append(const RowStore& more);
+  // The rows will soon leave memory, so only the smallest pieces are worth copying.
+  void expectOffload() { expectsOffload_ = true; }
 
   // With `offload`, the copy never takes much memory at a time.
   RowStore without(const Bitmap& removed, const Offload& offload, const Job& job) const;
@@ -76,6 +78,7 @@ class RowStore {
   Space space_;
   std::vector<Piece> pieces_;
   size_t count_ = 0;
+  bool expectsOffload_ = false;
 };
 
 }  // namespace nbnn

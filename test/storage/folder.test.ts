@@ -115,6 +115,44 @@ describe('VectorIndex.open', () => {
     index.dispose();
   });
 
+  it('applies upserts that wait together as it would one by one', async () => {
+    const index = await open({ dimensions: 1 });
+    using twin = new VectorIndex<string>({ dimensions: 1 });
+    const writes = range(600).map((i) => {
+      const add = {
+        vectors: [i, -i],
+        ids: [`${i % 7}`, `${(i * i) % 101}`],
+        metadata: i % 50 < 40 ? [{ i }, { i: [i] }] : undefined,
+      };
+      return i % 97 === 0 ? { remove: ['3'], add } : { add };
+    });
+    const expected = [];
+    for (const change of writes) expected.push(await twin.write(change));
+    expect(await Promise.all(writes.map((change) => index.write(change)))).to.eql(expected);
+    await using reader = await open({ readOnly: true });
+    for (const each of [index, reader]) expect(contentOf(each)).to.eql(contentOf(twin));
+    index.dispose();
+  });
+
+  it('builds what it has put off once the writes pause', async () => {
+    await using index = await open({ dimensions: 8, type: 'ivf' });
+    const next = clustered(8);
+    for (let round = 0; round < 150; round++) await index.add(next(100));
+    await eventually(() => index.stats().segments <= 2 && index.stats().reach !== undefined);
+    expect(index.size).to.equal(15_000);
+  });
+
+  it('joins the small files that many short sessions leave', async () => {
+    const rowOf = (id: number) => Float32Array.from(range(1024), (d) => Math.sin(id + d * d));
+    for (let session = 0; session < 30; session++) {
+      await using index = await open({ dimensions: 1024, type: 'flat' });
+      await index.add(range(70, 70 * session).map(rowOf));
+    }
+    expect(fs.readdirSync(pathOf()).filter((name) => name.endsWith('.data'))).length.below(16);
+    await using index = await open();
+    expect(range(2100).every((id) => isDeepStrictEqual(index.get(id), rowOf(id)))).to.equal(true);
+  });
+
   it('finishes pending writes when it is closed, and refuses later calls', async () => {
     const index = await open({ dimensions: 1 });
     const pending = [index.add([1]), index.compact(), index.add([2]), index.save(pathOf('saved'))];
