@@ -117,7 +117,9 @@ Napi::Value indexStats(Call call) {
   stats["size"] = toNumber(env, state->size());
   stats["removed"] = toNumber(env, state->removedCount());
   stats["segments"] = toNumber(env, state->segments.size());
-  stats["bytes"] = toNumber(env, state->bytes());
+  size_t bytes = state->bytes();
+  for (const Segment& segment : state->segments) bytes += segment.memo->bytes();
+  stats["bytes"] = toNumber(env, bytes);
   stats["codeDimensions"] = toNumber(
       env, main != nullptr ? main->quantizer.codeSpace().dimensions : state->config.dimensions);
   const double reach = main != nullptr ? main->calibration.few.reach : -1;

@@ -35,8 +35,10 @@ Chamfer::Chamfer(const State& state, const Matrix& queries)
 const Chamfer::Codes& Chamfer::codesOf(size_t segment) const {
   return codes_[segment].get([&] {
     const Segment& own = state_.segments[segment];
+    // Under `compact` storage, they would take more memory than all the rest.
+    const bool areKept = state_.config.rowStorage() != Storage::kCompact;
     const auto stored = own.memo->get<SlotCodes>(
-        "codes", own.vectors, [&] { return std::make_unique<SlotCodes>(*own.vectors); });
+        "codes", own.vectors, [&] { return std::make_unique<SlotCodes>(*own.vectors, areKept); });
     return Codes{stored, {*stored, queries_}, firstPositionOf(state_, segment)};
   });
 }
@@ -126,6 +128,68 @@ Chamfer::Measured Chamfer::exact(std::span<const Stretch> members, const Job& jo
   forEachPiece(members, piece_, job, [&](Stretch piece) { measurePiece(piece, scratch, result); });
   result.distance = std::accumulate(scratch.distances.begin(), scratch.distances.end(), 0.0);
   return result;
+}
+
+size_t Chamfer::lower(std::span<const Members> members, const Job& job) const {
+  constexpr size_t kBytesAtATime = 4096, kRowsAhead = 2;
+  const Space space = measuredSpace(state_.config.space());
+  const size_t length = divideUp(kBytesAtATime, space.dimensions);
+  const bool isLone = QueryLanes::isLone(1, space.quads());
+  thread_local std::vector<Members> pieces, rivals;
+  thread_local std::vector<uint32_t> passed;
+  pieces.clear();
+  rivals.clear();
+  passed.resize(length);
+  for (const auto [stretch, known] : members) {
+    if (!isLone || !codesOf(stretch.segment).stored->serveOneQuery(stretch.first)) {
+      rivals.push_back({stretch, known});
+      continue;
+    }
+    forEachPiece({&stretch, 1}, length, job, [&, known = known](Stretch piece) {
+      pieces.push_back({piece, known});
+    });
+  }
+  if (!pieces.empty()) prefetch({&pieces[0].stretch, 1});
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    job.throwIfCancelled();
+    const auto [segment, first, end] = pieces[i].stretch;
+    const Stretch next = pieces[std::min(i + 1, pieces.size() - 1)].stretch;
+    const Codes& codes = codesOf(segment);
+    Known* known = pieces[i].known;
+    const size_t count = pairKernels().loneWithin(
+        codes.queries.lanes(), codes.stored->read(*state_.segments[segment].vectors, first, end),
+        end - first, codes.queries.boundOf(0, known->distance),
+        codesOf(next.segment).stored->address(next.first), passed.data());
+    for (const uint32_t offset : std::span(passed).first(count)) {
+      if (codes.firstPosition + first + offset != known->nearest)
+        rivals.push_back({{segment, first + offset, first + offset + 1}, known});
+    }
+  }
+
+  const DistanceFunction distanceOf = distanceKernels().exact(space.type, space.metric);
+  const bool isLossless = state_.config.space().lossless();
+  size_t rowsRead = 0;
+  for (size_t i = 0; i < rivals.size(); ++i) {
+    const auto [segment, first, end] = rivals[i].stretch;
+    const IndexedVectors& vectors = *state_.segments[segment].vectors;
+    const size_t firstPosition = firstPositionOf(state_, segment);
+    if (i + kRowsAhead < rivals.size() && !isLossless) {
+      const Stretch later = rivals[i + kRowsAhead].stretch;
+      state_.segments[later.segment].vectors->rows.prefetch(later.first);
+    }
+    Known& known = *rivals[i].known;
+    for (uint32_t slot = first; slot < end; ++slot, ++rowsRead) {
+      job.throwIfCancelled();
+      const double distance =
+          isLossless ? distanceOf(queries_[0], vectors.read({&slot, 1}, {})[0], space.dimensions)
+                     : distanceOf(queries_[0], vectors.rows[slot], space.dimensions);
+      requireIntact(std::isfinite(distance), "vector");
+      const auto position = static_cast<uint32_t>(firstPosition + slot);
+      if (std::pair(distance, position) < std::pair(known.distance, known.nearest))
+        known = {distance, position};
+    }
+  }
+  return rowsRead;
 }
 
 }  // namespace nbnn

@@ -23,6 +23,18 @@ class Chamfer {
   // Only the pairs that their bounds cannot rule out are measured.
   Measured exact(std::span<const Stretch> members, const Job& job) const;
 
+  // For one query, whose distance to some member of each group is known.
+  struct Known {
+    double distance;
+    uint32_t nearest;
+  };
+  struct Members {
+    Stretch stretch;
+    Known* known;
+  };
+  // Lowers each to that of its group's nearest member. Returns how many rows it read.
+  size_t lower(std::span<const Members> members, const Job& job) const;
+
  private:
   struct Codes {
     std::shared_ptr<const SlotCodes> stored;

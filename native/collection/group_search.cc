@@ -18,8 +18,8 @@ constexpr double kCostOfTask = 1e8;
 // a search takes a share of the calibrated reach, at about a share of the cost.
 constexpr size_t kLeastVaried = 8;
 constexpr double kLightReach = 0.3, kLightCost = 0.1;
+constexpr double kLeastLarge = 32;  // vectors in a group
 constexpr size_t kLeastKept = 10;
-constexpr size_t kMostSearchedInGroup = 32;
 constexpr size_t kMostInTable = size_t{1} << 24;
 
 double costOfVector(const State& state, size_t queries) {
@@ -247,45 +247,34 @@ std::vector<GroupSearch::Result> GroupSearch::firstGroups(const Neighbours& foun
   return firsts;
 }
 
-// A search may miss a group's nearest vector, so the other members are looked at too. A few are
-// searched for in the index's own codes, which saves making more.
-bool GroupSearch::confirm(std::vector<Result> firsts, const Neighbours& seen, double budget,
-                          const Job& job) {
-  std::vector<Stretch> members, all;
-  std::vector<Group> groups;
-  for (const Result& first : firsts) {
-    grouping_.listMembers(first.group, members);
-    all.insert(all.end(), members.begin(), members.end());
-    groups.push_back(first.group);
-  }
-  const size_t count = sizeOf(all);
-  if (spent_ + static_cast<double>(count) * costOfVector(*state_, 1) > budget) return false;
-  if (count == firsts.size() || isExact()) {
-    results_ = std::move(firsts);
-  } else if (count > kMostSearchedInGroup * firsts.size()) {
-    measureGroups(groups, job);
-  } else {
-    std::vector<uint32_t> known = seen.slots, positions;
-    std::ranges::sort(known);
-    positions.reserve(count);
-    for (const auto [segment, first, end] : all) {
-      const size_t start = firstPositionOf(*state_, segment);
-      for (size_t position = start + first; position < start + end; ++position) {
-        if (!std::ranges::binary_search(known, position)) positions.push_back(position);
-      }
+// A structure may miss a group's nearest vector, so the other members are looked at too.
+bool GroupSearch::confirm(std::vector<Result> firsts, double budget, const Job& job) {
+  std::vector<Chamfer::Known> known(firsts.size());
+  std::vector<Chamfer::Members> unsure;
+  std::vector<Stretch> members;
+  unsure.reserve(firsts.size());
+  size_t count = 0;
+  for (size_t i = 0; i < firsts.size() && !isExact(); ++i) {
+    known[i] = {firsts[i].distance, firsts[i].nearest};
+    grouping_.listMembers(firsts[i].group, members);
+    if (sizeOf(members) == 1) continue;
+    for (const Stretch& stretch : members) {
+      if (state_->segments[stretch.segment].isFlat()) continue;
+      unsure.push_back({stretch, &known[i]});
+      count += stretch.end - stretch.first;
     }
-    const Neighbours missed =
-        search(*state_, queries_, {count, firsts.back().distance, Effort::kEverything},
-               {nullptr, {}, std::move(positions)}, job);
-    work_.examined += missed.work.examined;
-    work_.reranked += missed.work.reranked;
-    for (const Result& other : firstGroups(missed, firsts.size())) {
-      Result& first = *std::ranges::find(firsts, other.group, &Result::group);
-      first = std::min(first, other);
+  }
+  if (spent_ + static_cast<double>(count) * costOfVector(*state_, 1) > budget) return false;
+  if (count > 0) {
+    work_.examined += count;
+    work_.reranked += chamfer_.lower(unsure, job);
+    for (size_t i = 0; i < firsts.size(); ++i) {
+      firsts[i].distance = known[i].distance;
+      firsts[i].nearest = known[i].nearest;
     }
     std::sort(firsts.begin(), firsts.end());
-    results_ = std::move(firsts);
   }
+  results_ = std::move(firsts);
   return true;
 }
 
@@ -294,7 +283,7 @@ bool GroupSearch::searchOne(double budget, const Job& job) {
   Request request{k, request_.radius, request_.checks, request_.reach};
   // Some of the neighbours will share a group, and the next few come almost free.
   if (grouping_.meanSize() > 1.1) {
-    request.k += divideUp(4 * k, 5);
+    request.k += grouping_.meanSize() > kLeastLarge ? 2 * k : divideUp(4 * k, 5);
     if (request.radius == INFINITY && !isExact()) request.assured = k;
   }
   for (;;) {
@@ -306,7 +295,7 @@ bool GroupSearch::searchOne(double budget, const Job& job) {
     const bool isShort = request.assured > request.k &&
                          (found.slots.size() < request.k || request.k >= state_->size());
     if (firsts.size() == k || (isShort && request.radius != INFINITY))
-      return confirm(std::move(firsts), found, budget, job);
+      return confirm(std::move(firsts), budget, job);
     request.k = divideUp(3 * request.k * k, 2 * std::max(firsts.size(), divideUp(k, 8)));
     request.assured = SIZE_MAX;
     if (isShort || spent_ + costOfSearch(request) > kAffordable * costOfScan()) break;

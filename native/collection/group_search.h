@@ -59,7 +59,7 @@ class GroupSearch {
   size_t groupsPerTask() const;
   uint32_t numberAt(size_t position);
   std::vector<Result> firstGroups(const Neighbours& found, size_t k);
-  bool confirm(std::vector<Result> firsts, const Neighbours& seen, double budget, const Job& job);
+  bool confirm(std::vector<Result> firsts, double budget, const Job& job);
   double limit() const;
   void measureGroups(std::span<const Group> groups, const Job& job);
   void measureExactly(std::span<Result> candidates, const Job& job);

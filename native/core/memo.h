@@ -1,6 +1,7 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <string>
@@ -21,11 +22,15 @@ class Memo {
     auto entry = std::ranges::find(entries_, name, &Entry::name);
     if (entry == entries_.end()) {
       if (entries_.size() == kMostEntries) entries_.pop_back();
-      entry = entries_.insert(entries_.end(), {std::string(name), {}, {}});
+      entry = entries_.insert(entries_.end(), {std::string(name), {}, {}, {}});
     }
     if (entry->source.lock() != source) {
       entry->source = source;
-      entry->value = std::make_shared<Lazy<std::unique_ptr<T>>>();
+      const auto made = std::make_shared<Lazy<std::unique_ptr<T>>>();
+      entry->value = made;
+      entry->bytes = [lazy = made.get()]() -> size_t {
+        return lazy->isMade() ? lazy->get([] { return std::unique_ptr<T>(); })->bytes() : 0;
+      };
     }
     const auto value = std::static_pointer_cast<Lazy<std::unique_ptr<T>>>(entry->value);
     lock.unlock();
@@ -40,6 +45,13 @@ class Memo {
            static_cast<Lazy<std::unique_ptr<T>>*>(entry->value.get())->isMade();
   }
 
+  size_t bytes() {
+    const std::lock_guard lock(mutex_);
+    size_t total = 0;
+    for (const Entry& entry : entries_) total += entry.bytes();
+    return total;
+  }
+
  private:
   static constexpr size_t kMostEntries = 32;
 
@@ -47,6 +59,7 @@ class Memo {
     std::string name;
     std::weak_ptr<const void> source;
     std::shared_ptr<void> value;
+    std::function<size_t()> bytes;
   };
 
   std::mutex mutex_;

@@ -27,12 +27,13 @@ Space measuredSpace(const Space& space) {
 }
 
 // The centre and the unit only make the bounds tight. They hold with any.
-SlotCodes::SlotCodes(const IndexedVectors& vectors)
+SlotCodes::SlotCodes(const IndexedVectors& vectors, bool areKept)
     : space_(measuredSpace(vectors.space())),
       stride_(sizeof(CodeTerms) + 4 * space_.quads()),
       centre_(roundUp(space_.dimensions, kCodePadding)),
-      codes_(vectors.size() * stride_),
-      made_(divideUp(vectors.size(), 64)) {
+      codes_(areKept ? vectors.size() * stride_ : 0),
+      made_(areKept ? divideUp(vectors.size(), 64) : 0),
+      asked_(made_.size()) {
   const Matrix rows = vectors.read(Random(0).sample(kSampled, vectors.size()), {});
   const size_t width = centre_.size();
   std::vector<double> sample(rows.count() * width), column(rows.count()), squares(rows.count());
@@ -66,22 +67,39 @@ std::pair<CodeTerms, const uint8_t*> SlotCodes::encode(const uint8_t* row) const
       record.data()};
 }
 
+void SlotCodes::write(const IndexedVectors& vectors, size_t slot, uint8_t* target) const {
+  const auto [terms, codes] = vectors.space().lossless()
+                                  ? encode(vectors.read(countFrom(slot, 1), {})[0])
+                                  : encode(vectors.rows[slot]);
+  std::memcpy(target, &terms, sizeof terms);
+  std::memcpy(target + sizeof terms, codes, stride_ - sizeof terms);
+}
+
 void SlotCodes::fill(const IndexedVectors& vectors, size_t word, uint64_t wanted) const {
   const std::lock_guard lock(mutexes_[word % mutexes_.size()]);
-  std::vector<uint32_t> slots;
-  for (uint64_t missing = wanted & ~made_[word]; missing != 0; missing &= missing - 1)
-    slots.push_back(64 * word + std::countr_zero(missing));
-  const Matrix rows = vectors.read(slots, {});
-  for (size_t i = 0; i < slots.size(); ++i) {
-    const auto [terms, codes] = encode(rows[i]);
-    uint8_t* target = codes_.data() + slots[i] * stride_;
-    std::memcpy(target, &terms, sizeof terms);
-    std::memcpy(target + sizeof terms, codes, stride_ - sizeof terms);
+  const uint64_t missing = wanted & ~made_[word];
+  for (uint64_t rest = missing; rest != 0; rest &= rest - 1) {
+    const size_t slot = 64 * word + std::countr_zero(rest);
+    write(vectors, slot, codes_.data() + slot * stride_);
   }
+  madeCount_ += std::popcount(missing);
   made_[word] |= wanted;
 }
 
+bool SlotCodes::serveOneQuery(size_t first) const {
+  if (codes_.empty()) return false;
+  const uint64_t bit = uint64_t{1} << first % 64;
+  return (made_[first / 64] & bit) != 0 || (asked_[first / 64].fetch_or(bit) & bit) != 0;
+}
+
 const uint8_t* SlotCodes::read(const IndexedVectors& vectors, size_t first, size_t end) const {
+  if (codes_.empty()) {
+    thread_local std::vector<uint8_t> passing;
+    passing.resize((end - first) * stride_);
+    for (size_t slot = first; slot < end; ++slot)
+      write(vectors, slot, &passing[(slot - first) * stride_]);
+    return passing.data();
+  }
   for (size_t slot = first; slot < end; slot = slot / 64 * 64 + 64) {
     const size_t count = std::min(end - slot, 64 - slot % 64);
     const uint64_t wanted = ~uint64_t{0} >> (64 - count) << (slot % 64);
@@ -93,7 +111,7 @@ const uint8_t* SlotCodes::read(const IndexedVectors& vectors, size_t first, size
 
 void SlotCodes::prefetch(size_t first, size_t end) const {
   constexpr size_t kMostFetched = 8192;
-  const size_t bytes = std::min(kMostFetched, (end - first) * stride_);
+  const size_t bytes = codes_.empty() ? 0 : std::min(kMostFetched, (end - first) * stride_);
   for (size_t byte = 0; byte < bytes; byte += kCacheLine)
     __builtin_prefetch(codes_.address(first * stride_ + byte));
 }

@@ -42,6 +42,10 @@ struct PairKernels {
   // The pairs whose bound is at most their query's limit. Returns how many.
   size_t (*within)(const QueryLanes&, const float* bounds, size_t count, const float* limits,
                    Pair* pairs);
+  // For a lone query, the vectors whose bound is at most `limit`. Returns how many. Meanwhile it
+  // fetches as many bytes from `upcoming` on as it reads.
+  size_t (*loneWithin)(const QueryLanes&, const uint8_t* stored, size_t count, float limit,
+                       const uint8_t* upcoming, uint32_t* vectors);
 };
 NBNN_DISPATCH(PairKernels, pairKernels)
 
@@ -52,17 +56,25 @@ Space measuredSpace(const Space& space);
 // no memory until then.
 class SlotCodes {
  public:
-  explicit SlotCodes(const IndexedVectors& vectors);
+  // Codes that are not kept are made anew by each read, and last until the thread's next.
+  SlotCodes(const IndexedVectors& vectors, bool areKept);
 
   size_t stride() const { return stride_; }
+  size_t bytes() const { return madeCount_ * stride_; }
   const uint8_t* read(const IndexedVectors& vectors, size_t first, size_t end) const;
+  // For fetching only, and only if they are kept.
+  const uint8_t* address(size_t slot) const { return codes_.address(slot * stride_); }
   void prefetch(size_t first, size_t end) const;
+
+  // Making a code costs more than one distance does, so one query leaves that to the second time.
+  bool serveOneQuery(size_t first) const;
 
  private:
   friend class QueryCodes;
 
   // The codes last until the thread's next call.
   std::pair<CodeTerms, const uint8_t*> encode(const uint8_t* row) const;
+  void write(const IndexedVectors& vectors, size_t slot, uint8_t* target) const;
   void fill(const IndexedVectors& vectors, size_t word, uint64_t wanted) const;
 
   Space space_;
@@ -70,7 +82,9 @@ class SlotCodes {
   std::vector<double> centre_;
   double unit_ = 1;
   mutable Region codes_;
-  mutable std::vector<std::atomic<uint64_t>> made_;  // a bit for each slot
+  // A bit for each slot.
+  mutable std::vector<std::atomic<uint64_t>> made_, asked_;
+  mutable std::atomic<size_t> madeCount_ = 0;
   mutable std::array<std::mutex, 16> mutexes_;
 };
 

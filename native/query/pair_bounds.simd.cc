@@ -82,30 +82,38 @@ void boundStrip(const Strip strip, float* least) {
 }
 
 // The last register of a vector ends where that does, and what it repeats is masked out.
-void boundLone(const QueryLanes& query, const uint8_t* stored, size_t count, float* least,
-               float* bounds) {
+template <typename Use>
+NBNN_INLINE void boundLone(const QueryLanes query, const uint8_t* stored, size_t count,
+                           const uint8_t* upcoming, Use use) {
   const size_t bytes = 4 * query.quads, last = bytes - kVectorBytes;
+  const size_t stride = sizeof(CodeTerms) + bytes;
   Ints isNew{};
   for (size_t lane = (kLanes - query.quads % kLanes) % kLanes; lane < kLanes; ++lane)
     isNew[lane] = -1;
-  for (size_t row = 0; row < count; ++row, stored += sizeof(CodeTerms) + bytes) {
+  for (size_t row = 0; row < count; ++row, stored += stride, upcoming += stride) {
     const uint8_t* codes = stored + sizeof(CodeTerms);
+    __builtin_prefetch(upcoming + last);
+    __builtin_prefetch(upcoming + bytes);
     Ints sum = dot(Ints{}, toPoints(load<Bytes>(query.codes + last)),
                    toQuads((Bytes)(load<Ints>(codes + last) & isNew)));
-    for (size_t i = 0; i < last; i += kVectorBytes)
+    for (size_t i = 0; i < last; i += kVectorBytes) {
+      __builtin_prefetch(upcoming + i);
       sum = dot(sum, toPoints(load<Bytes>(query.codes + i)), toQuads(load<Bytes>(codes + i)));
+    }
     const auto terms = load<CodeTerms>(stored);
     const int32_t product = sumLanes(sum) + (kDotCentre - 128) * terms.sum;
-    const float bound = boundOf(query, 0, terms, static_cast<float>(product));
-    *least = min(*least, bound);
-    if (bounds != nullptr) bounds[row * query.width] = bound;
+    use(row, boundOf(query, 0, terms, static_cast<float>(product)));
   }
 }
 
 void bound(const QueryLanes& queries, const uint8_t* stored, size_t count, float* least,
            float* bounds) {
-  if (QueryLanes::isLone(queries.count, queries.quads))
-    return boundLone(queries, stored, count, least, bounds);
+  if (QueryLanes::isLone(queries.count, queries.quads)) {
+    return boundLone(queries, stored, count, stored + kFetchedAhead, [&](size_t row, float own) {
+      *least = std::min(*least, own);
+      if (bounds != nullptr) bounds[row * queries.width] = own;
+    });
+  }
   size_t query = 0;
   for (; query + kLanes < queries.count; query += 2 * kLanes)
     boundStrip<2>({queries, query, stored, count, bounds}, least);
@@ -128,7 +136,17 @@ size_t within(const QueryLanes& queries, const float* bounds, size_t count, cons
   return found;
 }
 
+size_t loneWithin(const QueryLanes& query, const uint8_t* stored, size_t count, float limit,
+                  const uint8_t* upcoming, uint32_t* vectors) {
+  size_t found = 0;
+  boundLone(query, stored, count, upcoming, [&](size_t row, float own) {
+    vectors[found] = row;
+    found += !(own > limit);
+  });
+  return found;
+}
+
 }  // namespace
 
-const PairKernels kPairKernels = {bound, within};
+const PairKernels kPairKernels = {bound, within, loneWithin};
 NBNN_TARGET_END

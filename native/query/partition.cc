@@ -52,6 +52,13 @@ void Partition::finish() {
               }};
 }
 
+size_t Partition::bytes() const {
+  // A node of the hash table holds a value again, with its number, its hash and two links.
+  constexpr size_t kBytesOfGroup = 2 * sizeof(Value) + 5 * sizeof(size_t);
+  return values_.size() * kBytesOfGroup + 2 * ranges_.size() * sizeof(Range) +
+         signposts_.size() * sizeof(uint32_t);
+}
+
 uint32_t Partition::find(const Value& value) const {
   const auto found = numbers_.find(value);
   return found == numbers_.end() ? kNoGroup : found->second;

@@ -27,6 +27,7 @@ class Partition {
 
   size_t groupCount() const { return values_.size(); }
   const Value& valueOf(uint32_t group) const { return values_[group]; }
+  size_t bytes() const;
   uint32_t find(const Value& value) const;
 
   // Those without the key too, with kNoGroup.

@@ -200,6 +200,27 @@ describe('searchGroups', () => {
     });
   });
 
+  it('measures one query exactly, and counts the codes that it keeps', async () => {
+    const draw = clustered(72);
+    const [rows, queries] = [draw(4000), draw(30)];
+    const metadata = rows.map((_, row) => ({ document: row >> 3 }));
+    for (const storage of ['exact', 'compact'] as const) {
+      using index = new VectorIndex({ dimensions: 72, type: 'graph', checks: 40, storage });
+      await index.add(rows, undefined, { metadata });
+      const before = index.stats().bytes;
+      for (const query of [...queries, ...queries]) {
+        const { groups, ids } = await index.searchGroups(query, 10, { by: 'document' });
+        const nearestOf = (group: any) =>
+          range(8, 8 * group).sort(
+            (a, b) => distance('l2', query, index.get(a)!) - distance('l2', query, index.get(b)!),
+          )[0];
+        expect(ids).to.have.length(10).and.deep.equal(groups.map(nearestOf));
+      }
+      const bytesEach = (index.stats().bytes - before) / rows.length;
+      expect(bytesEach > 30, `${bytesEach} bytes`).to.equal(storage === 'exact');
+    }
+  });
+
   it('finds k groups behind one that holds all the nearest vectors', async () => {
     using index = new VectorIndex({ dimensions: 8, type: 'graph' });
     const far = clustered(8, 'float32', 2)(12).map((row) => row.map((value) => value + 50));
