@@ -7,6 +7,7 @@
 #include "core/groups.h"
 #include "core/random.h"
 #include "index/types.h"
+#include "learn/incremental_kmeans.h"
 
 namespace nbnn {
 namespace {
@@ -197,6 +198,7 @@ Clustering seededKmeans(const Space& space, const Matrix& records, size_t cluste
                         size_t iterations, uint64_t seed, const Job& job) {
   Random random(seed);
   const Matrix first = spreadCentroids(space, records, clusters, random, job);
+  if (iterations == 0) return {{}, first, refineIncrementally(space, records, first, job)};
   return refine(space, records, first, iterations, random, job);
 }
 

@@ -18,7 +18,8 @@ Clustering kmeans(const Space& space, const Matrix& records, size_t clusters, si
                   uint64_t seed, const Job& job);
 
 // The same from a start that is spread over the records, which reaches a lower error sooner and
-// seldom leaves two distinct clusters with one centroid.
+// seldom leaves two distinct clusters with one centroid. With 0 `iterations` it takes a few
+// incremental passes, gives no means, and may leave a cluster empty.
 Clustering seededKmeans(const Space& space, const Matrix& records, size_t clusters,
                         size_t iterations, uint64_t seed, const Job& job);
 

@@ -100,10 +100,9 @@ Clusters findClusters(const Space& space, const Matrix& rows, size_t count, uint
       sample);
   Quantizer quantizer(directions, seed, true, job);
   const Matrix records = quantizer.encode(directions, 0, job);
-  const size_t iterations =
-      std::clamp(cheapRows(kRowOverhead) / sample.count(), kLeastIterations, kMostIterations);
-  const Clustering rough =
-      seededKmeans(quantizer.codeSpace(), records, count, iterations, seed, job);
+  const size_t iterations = std::min(cheapRows(kRowOverhead) / sample.count(), kMostIterations);
+  const Clustering rough = seededKmeans(quantizer.codeSpace(), records, count,
+                                        iterations < kLeastIterations ? 0 : iterations, seed, job);
 
   Matrix centroids(count, space.rowBytes());
   for (size_t cluster = 0; cluster < count; ++cluster)

@@ -46,6 +46,21 @@ describe('kmeans', () => {
     expect(await kmeans(values, 40, { dimensions: 16, seed: 3, threads: 3 })).to.deep.equal(found);
   });
 
+  it('clusters many vectors about as well as Lloyd does in the end', async () => {
+    const [dimensions, k] = [64, 200];
+    const rows = Float32Array.from(clustered(dimensions)(20_000).flat());
+    const errorOf = ({ centroids, assignments }: any) =>
+      rows.reduce((sum, value, i) => {
+        const centre = assignments[Math.floor(i / dimensions)] * dimensions + (i % dimensions);
+        return sum + (value - centroids[centre]) ** 2;
+      }, 0);
+    const found = await kmeans(rows, k, { dimensions, threads: 1 });
+    expect(await kmeans(rows, k, { dimensions, threads: 3 })).to.deep.equal(found);
+    expect(new Set(found.assignments).size).to.equal(k);
+    const converged = await lloyd(rows, dimensions, k, { iterations: 40 });
+    expect(errorOf(found)).to.be.below(1.01 * errorOf(converged));
+  });
+
   it('parts vectors that 8 bits cannot, and has k centroids even for equal ones', async () => {
     const values = [0, 0, 1000, 0.001, 1000, 0.002, 1000, 0.003];
     expect(new Set((await kmeans(values, 4, { dimensions: 2 })).assignments).size).to.equal(4);
