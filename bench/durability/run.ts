@@ -3,7 +3,7 @@
 import { execFileSync } from 'node:child_process';
 import * as fs from 'node:fs';
 import { join } from 'node:path';
-import { setTimeout } from 'node:timers/promises';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 import { parseArgs } from 'node:util';
 import { countOf, rowOf, sliceRows } from '../../lib/bench/rows';
 import { timed } from '../../lib/core/timed';
@@ -62,7 +62,7 @@ function withSharedSync(upsert: Opened['upsert'], sync: () => void): Opened['ups
   let next: Promise<void> | undefined;
   return async (...values) => {
     await upsert(...values);
-    await (next ??= new Promise<void>(setImmediate).then(() => {
+    await (next ??= setImmediate().then(() => {
       next = undefined;
       sync();
     }));

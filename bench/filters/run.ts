@@ -5,7 +5,7 @@ import { existsSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import { keepToCores } from '../cores';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { loadSet, type SetName } from '../sets';
 import { type Cases, type Filter, makeCases, SHARES } from './cases';
 import { folderOf } from './folders';
@@ -79,7 +79,7 @@ async function bestOf(
   return best;
 }
 
-function report(figures: Figures, filters: Filter[], listsAll: boolean): string {
+function report(figures: Figures, filters: Filter[], listsAll: boolean): [string[][], string] {
   const timeOf = (store: string, filter: Filter): number =>
     figures[store]?.[nameOf(filter)]?.microseconds ?? Infinity;
   const peerOf = (filter: Filter): number =>
@@ -123,8 +123,10 @@ function report(figures: Figures, filters: Filter[], listsAll: boolean): string 
     'Unseen, µs',
     'Times as fast (worst)',
   ];
-  return `${markdownTable([heading, ...groups, line('All', filters)])}
-LanceDB is the faster peer under ${won.length} of ${filters.length} filters.`;
+  return [
+    [heading, ...groups, line('All', filters)],
+    `LanceDB is the faster peer under ${won.length} of ${filters.length} filters.`,
+  ];
 }
 
 async function main(): Promise<void> {
@@ -163,7 +165,14 @@ async function main(): Promise<void> {
     }
     await store.close();
   }
-  console.log(report(figures, cases.filters, flags.all));
+  publish({
+    page: 'benchmarks-store',
+    title: `Filtered search on \`${flags.set}\``,
+    command: `npx tsx bench/filters/run.ts --set ${flags.set}`,
+    method: 'The method is that of [filters](#filters).',
+    results: report(figures, cases.filters, flags.all),
+    partial: flags.all,
+  });
 }
 
 void main();

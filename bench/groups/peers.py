@@ -1,7 +1,8 @@
 """peers.py <task> <folder> [<number>]
 
 Runs a peer on one thread, on the set in the folder. Prints a JSON list with the processor time and
-the results of each of its settings.
+the results of each of its settings. Each task imports its own peer, since fast-plaid has an
+environment to itself. Indexes are kept in the folder.
 """
 
 import json
@@ -13,11 +14,7 @@ from pathlib import Path
 for library in ["OMP_NUM", "OPENBLAS_NUM", "RAYON_NUM", "LANCE_CPU"]:
     os.environ[f"{library}_THREADS"] = "1"
 
-import faiss
-import lancedb
-import maxsim_cpu
 import numpy as np
-import pyarrow as pa
 
 K = 10
 
@@ -45,41 +42,68 @@ def each_query(setting: str, search, queries) -> dict:
 
 
 def maxsim(folder: Path, count: int):
+    import maxsim_cpu
+
     documents, queries = read_runs(folder, "documents"), read_runs(folder, "queries")[:count]
     best = lambda scores: np.argsort(-scores, kind="stable")[:K].tolist()
     search = lambda query: best(maxsim_cpu.maxsim_scores_variable(query, documents))
     yield each_query("variable lengths", search, queries)
-    # Repeating a document's own vectors changes no score.
+    # Repeating a document's own vectors changes no score. Where lengths differ much, it only costs.
     shape = max(map(len, documents)), documents[0].shape[1]
-    padded = np.stack([np.resize(document, shape) for document in documents])
-    search = lambda query: best(maxsim_cpu.maxsim_scores(query, padded))
-    yield each_query("padded to one length", search, queries)
+    if shape[0] < 3 * np.mean([len(document) for document in documents]):
+        padded = np.stack([np.resize(document, shape) for document in documents])
+        search = lambda query: best(maxsim_cpu.maxsim_scores(query, padded))
+        yield each_query("padded to one length", search, queries)
     rows, starts = np.concatenate(documents), np.cumsum([0, *map(len, documents[:-1])])
     search = lambda query: best(np.maximum.reduceat(query @ rows.T, starts, axis=1).sum(axis=0))
     yield each_query("NumPy's matrix product instead", search, queries)
 
 
 def lance(folder: Path, count: int):
+    import lancedb
+    import pyarrow as pa
+
     documents, queries = read_runs(folder, "documents"), read_runs(folder, "queries")[:count]
     database = lancedb.connect(folder / "lancedb")
-    rows = pa.FixedSizeListArray.from_arrays(np.concatenate(documents).ravel(), documents[0].shape[1])
-    starts = np.cumsum([0, *map(len, documents)], dtype=np.int32)
-    data = pa.table({"id": range(len(documents)), "vector": pa.ListArray.from_arrays(starts, rows)})
-    table = database.create_table("documents", data, mode="overwrite")
+    if not (folder / "lancedb" / "indexed").exists():
+        rows = pa.FixedSizeListArray.from_arrays(np.concatenate(documents).ravel(), documents[0].shape[1])
+        starts = np.cumsum([0, *map(len, documents)], dtype=np.int32)
+        data = pa.table({"id": range(len(documents)), "vector": pa.ListArray.from_arrays(starts, rows)})
+        table = database.create_table("documents", data, mode="overwrite")
+        table.create_index(metric="cosine", index_type="IVF_SQ", num_partitions=round(len(rows) ** 0.5))
+        (folder / "lancedb" / "indexed").touch()
+    table = database.open_table("documents")
 
     def searching(adjust):
         start = lambda query: table.search(query).distance_type("cosine").limit(K)
         return lambda query: adjust(start(query).select(["id", "_distance"])).to_arrow()["id"].to_pylist()
 
-    yield each_query("no index", searching(lambda search: search), queries)
-    table.create_index(metric="cosine", index_type="IVF_SQ", num_partitions=512)
-    for probes, refine in [(1, 8), (1, 20), (4, 20), (4, 30), (4, 50)]:
+    yield each_query("no index", searching(lambda search: search.bypass_vector_index()), queries[:3])
+    for probes, refine in [(1, 8), (1, 20), (4, 20), (4, 50), (8, 100)]:
         search = searching(lambda search: search.nprobes(probes).refine_factor(refine))
         yield each_query(f"IVF_SQ, {probes} probes, refine {refine}", search, queries)
 
 
+def plaid(folder: Path, count: int):
+    import torch
+    from fast_plaid.search import FastPlaid
+
+    path = folder / "fast-plaid"
+    index = FastPlaid(str(path), device="cpu")
+    if not (path / "indexed").exists():
+        index.create([torch.from_numpy(document) for document in read_runs(folder, "documents")])
+        (path / "indexed").touch()
+    queries = [torch.from_numpy(query)[None] for query in read_runs(folder, "queries")[:count]]
+    for probes, scored in [(1, 128), (2, 256), (8, 1024)]:
+        options = {"top_k": K, "n_ivf_probe": probes, "n_full_scores": scored, "show_progress": False}
+        search = lambda query: [document for document, _ in index.search(query, **options)[0]]
+        yield each_query(f"{probes} probes, {scored} scored", search, queries)
+
+
 def knn_graph(folder: Path, size: int, stride: int = 30):
     """Only every `stride`-th vector is searched for, and the time is scaled up to all of them."""
+    import faiss
+
     rows = read(folder / "base.fvecs")[:size]
     lists = int(2 * len(rows) ** 0.5)
     grids = [
@@ -103,6 +127,8 @@ def knn_graph(folder: Path, size: int, stride: int = 30):
 
 def kmeans(folder: Path, k: int):
     """`found` is the mean squared distance to the nearest centroid."""
+    import faiss
+
     rows = read(folder / "base.fvecs")
 
     def cluster(iterations: int) -> float:
@@ -111,10 +137,11 @@ def kmeans(folder: Path, k: int):
         return float(model.assign(rows)[0].mean(dtype=np.float64))
 
     for iterations in [10, 25]:
-        yield timed(f"{iterations} iterations", lambda: cluster(iterations))
+        runs = [timed(f"{iterations} iterations", lambda: cluster(iterations)) for _ in range(2)]
+        yield min(runs, key=lambda run: run["seconds"])
 
 
 if __name__ == "__main__":
     task, folder, number = sys.argv[1:]
-    tasks = {"maxsim": maxsim, "lance": lance, "knn-graph": knn_graph, "kmeans": kmeans}
+    tasks = {"maxsim": maxsim, "lance": lance, "plaid": plaid, "knn-graph": knn_graph, "kmeans": kmeans}
     print(json.dumps(list(tasks[task](Path(folder), int(number)))))

@@ -22,9 +22,12 @@ export async function runPeer<T>(
   folder: string,
   number: number,
 ): Promise<Trial<T>[]> {
-  const python = await pythonWith(join(__dirname, 'requirements.txt'));
+  // fast-plaid brings PyTorch, which takes gigabytes.
+  const requirements = task === 'plaid' ? 'plaid-requirements.txt' : 'requirements.txt';
+  const python = await pythonWith(join(__dirname, requirements));
   const command = ['-B', join(__dirname, 'peers.py'), task, folder, `${number}`];
-  return JSON.parse((await runProgram(python, command, { maxBuffer: 2 ** 28 })).stdout);
+  const { stdout } = await runProgram(python, command, { maxBuffer: 2 ** 28 });
+  return JSON.parse(stdout.trimEnd().split('\n').at(-1)!);
 }
 
 /** The mean share of each list of `truth` that was found. `found` may be of only the first lists. */

@@ -1,10 +1,7 @@
 // searchGroups, knnGraph and kmeans beside their peers, on one core, with k = 10.
 //
-//   tsx bench/groups/run.ts groups cranfield|wordnet-tokens|dinov2-images [--peer-queries N]
-//   tsx bench/groups/run.ts storage cranfield
-//   tsx bench/groups/run.ts one mpnet|cranfield|dinov2-images
-//   tsx bench/groups/run.ts knn-graph mpnet|glove [--size N]
-//   tsx bench/groups/run.ts kmeans mpnet|glove [--clusters N]
+//   tsx bench/groups/run.ts groups [cranfield|wordnet-tokens|dinov2-images]... [--without PEERS]
+//   tsx bench/groups/run.ts storage|one|knn-graph|kmeans [SET]... [--size N] [--clusters N]
 //
 // With no arguments it runs every task. With --peer-queries 0, only nbnn runs.
 import { join } from 'node:path';
@@ -12,16 +9,17 @@ import { parseArgs } from 'node:util';
 import type { Rows } from '../../lib/bench/rows';
 import { mean, sum } from '../../lib/classify/statistics';
 import { Random } from '../../lib/core/random';
-import { kmeans, VectorIndex, type VectorIndexOptions } from '../../lib/search';
+import { type Clusters, kmeans, VectorIndex, type VectorIndexOptions } from '../../lib/search';
 import { CACHE } from '../cache';
 import { keepToCores } from '../cores';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { loadSet, type SetName } from '../sets';
 import type { GroupedRows } from '../sets/embed';
 import { type GroupSetName, loadGroupSet } from '../sets/groups';
 import { recallOf, runPeer, timed, type Trial } from './peers';
 
 const K = 10;
+const MOST_QUERIES = 225;
 const CHUNKS_PER_DOCUMENT = 10;
 /** The same as in peers.py. */
 const GRAPH_STRIDE = 30;
@@ -29,6 +27,7 @@ const GRAPH_STRIDE = 30;
 const { values: flags, positionals } = parseArgs({
   options: {
     'peer-queries': { type: 'string', default: '30' },
+    without: { type: 'string', default: '' },
     size: { type: 'string', default: '30000' },
     clusters: { type: 'string', default: '256' },
   },
@@ -37,7 +36,8 @@ const { values: flags, positionals } = parseArgs({
 const peerQueries = Number(flags['peer-queries']);
 
 async function peer<T>(name: string, ...task: Parameters<typeof runPeer>): Promise<Trial<T>[]> {
-  const trials = peerQueries > 0 ? await runPeer<T>(...task) : [];
+  const isWanted = peerQueries > 0 && !flags.without.split(',').includes(name);
+  const trials = isWanted ? await runPeer<T>(...task) : [];
   return trials.map((trial) => ({ ...trial, setting: `${name}, ${trial.setting}` }));
 }
 
@@ -96,7 +96,7 @@ function describe(
 
 async function groups(name: string): Promise<string[][]> {
   const set = await loadGroupSet(name as GroupSetName);
-  const queries = runsOf(set.queries);
+  const queries = runsOf(set.queries).slice(0, MOST_QUERIES);
   using index = await indexOf(set.documents);
   using lists = await indexOf(set.documents, { optimizeFor: 'throughput' });
   const trials = [
@@ -105,6 +105,7 @@ async function groups(name: string): Promise<string[][]> {
     await searchEach("nbnn, optimizeFor: 'throughput'", lists, queries),
     ...(await peer<number[][]>('maxsim-cpu', 'maxsim', set.folder, peerQueries)),
     ...(await peer<number[][]>('LanceDB', 'lance', set.folder, peerQueries)),
+    ...(await peer<number[][]>('fast-plaid', 'plaid', set.folder, peerQueries)),
   ];
   return [
     ['Search', 'ms a query', 'Recall', 'nDCG@10'],
@@ -116,12 +117,12 @@ async function storage(name: string): Promise<string[][]> {
   const { documents, queries, relevant } = await loadGroupSet(name as GroupSetName);
   using whole = await indexOf(documents, { type: 'flat' });
   const truth = (await searchEach('', whole, runsOf(queries))).found;
-  const table = [['Options', 'ms a query', 'Recall', 'nDCG@10', 'Bytes a vector, saved']];
+  const table = [['Options', 'ms a query', 'Recall', 'nDCG@10', 'Bytes a token', 'Saved']];
   for (const recall of [0.95, 0.8, 0.5]) {
     using index = await indexOf(documents, { storage: 'compact', type: 'ivf', recall });
     const trial = await searchEach(`compact, ivf, recall ${recall}`, index, runsOf(queries));
-    const bytes = index.toBuffer().length / index.size;
-    table.push([...describe(trial, truth, relevant), bytes.toFixed(0)]);
+    const bytes = [index.stats().bytes, index.toBuffer().length].map((all) => all / index.size);
+    table.push([...describe(trial, truth, relevant), ...bytes.map((each) => each.toFixed(0))]);
   }
   return table;
 }
@@ -149,12 +150,13 @@ async function one(name: string): Promise<string[][]> {
     plain.push(await timed('search', async () => rows.map((row) => index.search(row, K).ids)));
     grouped.push(await searchEach('searchGroups', index, rows));
   }
-  const least = (trials: Trial<unknown>[]): string =>
-    ((1e6 * Math.min(...trials.map(({ seconds }) => seconds))) / rows.length).toFixed(1);
+  const [search, searchGroups] = [plain, grouped].map(
+    (trials) => (1e6 * Math.min(...trials.map(({ seconds }) => seconds))) / rows.length,
+  );
   const recall = recallOf(grouped[0].found.slice(0, truth.length), truth).toFixed(3);
   return [
-    ['search, µs', 'searchGroups, µs', 'Recall of groups'],
-    [least(plain), least(grouped), recall],
+    ['search, µs', 'searchGroups, µs', 'Ratio', 'Recall of groups'],
+    [search.toFixed(1), searchGroups.toFixed(1), (searchGroups / search).toFixed(2), recall],
   ];
 }
 
@@ -176,12 +178,17 @@ async function knnGraph(name: string): Promise<string[][]> {
       [...exact.slice(i * (K + 1), (i + 1) * (K + 1))].filter((id) => id !== own).slice(0, K),
     );
   }
-  trials.push(...(await peer<number[][]>('faiss', 'knn-graph', join(CACHE, name), size)));
+  // Of each of faiss's indexes, the least effort that is enough.
+  const enough = (await peer<number[][]>('faiss', 'knn-graph', join(CACHE, name), size)).filter(
+    ({ found }) => recallOf(found, truth) >= 0.95,
+  );
+  for (const kind of ['HNSW', 'IVF'])
+    trials.push(...enough.filter(({ setting }) => setting.includes(kind)).slice(0, 1));
   return [
-    ['Index, already built', 'Seconds', 'Recall'],
+    [`The first ${size} vectors`, 'Seconds', 'Recall'],
     ...trials.map(({ setting, seconds, found }) => [
       setting,
-      seconds.toFixed(2),
+      seconds.toFixed(3),
       recallOf(found, truth).toFixed(3),
     ]),
   ];
@@ -197,7 +204,9 @@ async function clusters(name: string): Promise<string[][]> {
     row.forEach((value, d) => (row[d] = value / length));
   }
   const k = Number(flags.clusters);
-  const ours = await timed('nbnn', () => kmeans(rows, k, { dimensions, threads: 1 }));
+  const run = (): Promise<Trial<Clusters>> =>
+    timed('nbnn', () => kmeans(rows, k, { dimensions, threads: 1 }));
+  const [ours] = [await run(), await run()].sort((a, b) => a.seconds - b.seconds);
   const { centroids, assignments } = ours.found;
   const centreAt = (i: number): number =>
     centroids[assignments[Math.floor(i / dimensions)] * dimensions + (i % dimensions)];
@@ -213,20 +222,54 @@ async function clusters(name: string): Promise<string[][]> {
 }
 
 const TASKS = {
-  groups: [groups, 'cranfield', 'dinov2-images'],
-  storage: [storage, 'cranfield'],
-  one: [one, 'cranfield', 'mpnet'],
-  'knn-graph': [knnGraph, 'glove'],
-  kmeans: [clusters, 'mpnet'],
-} as const;
+  groups: {
+    measure: groups,
+    sets: ['cranfield', 'wordnet-tokens', 'dinov2-images'],
+    title: 'Many query vectors',
+    method: `Recall is of the exact top ${K} groups. The peers run the first ${peerQueries} queries.`,
+  },
+  storage: {
+    measure: storage,
+    sets: ['cranfield'],
+    title: 'Compact groups',
+    method: 'Bytes are those of `stats()` after the searches, and those of the saved file.',
+  },
+  one: {
+    measure: one,
+    sets: ['cranfield', 'mpnet'],
+    title: 'One query vector',
+    method: `The least of three passes over 5,000 queries. In a set with no documents, a group is ${CHUNKS_PER_DOCUMENT} consecutive vectors.`,
+  },
+  'knn-graph': {
+    measure: knnGraph,
+    sets: ['glove'],
+    title: 'The kNN graph',
+    method: `Each index is already built. faiss gets the least effort that reaches a recall of 0.95, and its time is
+      scaled up from every ${GRAPH_STRIDE}th vector.`,
+  },
+  kmeans: {
+    measure: clusters,
+    sets: ['mpnet'],
+    title: 'k-means',
+    method: 'Each time is the lesser of two, and includes assigning every vector to its centroid.',
+  },
+};
 
 async function main([chosen, ...given]: string[]): Promise<void> {
   if (chosen && !(chosen in TASKS)) throw new Error(`The tasks are ${Object.keys(TASKS)}`);
   keepToCores(1);
-  for (const [task, [measure, ...usual]] of Object.entries(TASKS)) {
+  const options = process.argv.slice(2).filter((word) => !positionals.includes(word));
+  for (const [task, { measure, sets, title, method }] of Object.entries(TASKS)) {
     if (chosen && chosen !== task) continue;
-    for (const set of given.length > 0 ? given : usual) {
-      console.log(`${task}, ${set}\n\n${markdownTable(await measure(set))}`);
+    for (const set of given.length > 0 ? given : sets) {
+      publish({
+        page: 'benchmarks-store',
+        title: `${title} on \`${set}\``,
+        command: ['npx tsx bench/groups/run.ts', task, set, ...options].join(' '),
+        method,
+        results: [await measure(set)],
+        partial: peerQueries === 0,
+      });
     }
   }
 }

@@ -3,7 +3,7 @@ import { NbnnVectorStore } from '../../lib/adapters/langchain';
 import { countOf, type Rows, rowOf, sliceRows } from '../../lib/bench/rows';
 import { timed } from '../../lib/core/timed';
 import { VectorIndex, type Where } from '../../lib/search';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { loadSet } from '../sets';
 
 const TENANTS = [10, 100];
@@ -66,7 +66,14 @@ async function main(): Promise<void> {
   const [vectors, queries] = [plainRows(set.base), plainRows(sliceRows(set.queries, 0, QUERIES))];
   const rows = [['Pass', 'LangChain, µs', 'VectorIndex with metadata', 'VectorIndex, ids only']];
   for (const tenants of TENANTS) rows.push(await compare(vectors, queries, tenants));
-  console.log(markdownTable(rows));
+  publish({
+    page: 'benchmarks-store',
+    title: 'LangChain',
+    command: 'npm run bench -- langchain',
+    method: `A search of \`mpnet\` by tenant and date, with k = ${K}: the median of ${ROUNDS} rounds of ${QUERIES} queries.
+      In brackets is LangChain's time over that of the same search on \`VectorIndex\`.`,
+    results: [rows],
+  });
 }
 
 void main();
