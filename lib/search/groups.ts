@@ -23,6 +23,9 @@ const NEIGHBOURS_PER_RESULT = 200;
 const LEAST_WIDTH = 12;
 /** At a recall of 0.95, candidates are measured up to this multiple of the last result's turn. */
 const PATIENCE = 2.5;
+/** Small groups get few votes each and cost little to measure, so more of them are taken at first. */
+const VECTORS_PER_TURN = 100;
+const MOST_FIRST_ROUNDS = 8;
 /** A group that a query did not find is well beyond the background: by about so many mean gains. */
 const VOTE_BONUS = 4;
 
@@ -62,11 +65,13 @@ async function measureCandidates(
   const patience = Math.max(1.2, PATIENCE * (0.05 / Math.max(1e-4, 1 - recall)) ** 0.7);
   const stragglers = Math.floor((kept * (1 - recall)) / 2);
   const measured = new Set<number>();
-  let wanted = Math.ceil(3 * patience * kept);
+  let wanted = 0;
   const narrowest = Math.ceil((NEIGHBOURS_PER_RESULT * kept) / Math.max(queries, 16));
   for (let width = Math.max(narrowest, LEAST_WIDTH); Number.isSafeInteger(width); width *= 3) {
     const table = await native().groupNeighbours(search, width, job);
     if (!table) break;
+    const rounds = Math.min(MOST_FIRST_ROUNDS, Math.max(3, VECTORS_PER_TURN / table.meanSize));
+    wanted ||= Math.ceil(rounds * patience * kept);
     const candidates = candidatesIn({ ...table, width }, table.classCount, measured);
     while (measured.size + candidates.length >= wanted) {
       const next = candidates.splice(0, wanted - measured.size);

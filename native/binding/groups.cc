@@ -75,6 +75,7 @@ Napi::Value groupNeighbours(Call call) {
         result["distances"] = toArray(env, table->distances);
         result["classes"] = toArray(env, table->groups);
         result["classCount"] = toNumber(env, table->groupCount);
+        result["meanSize"] = table->meanSize;
         return result;
       });
 }

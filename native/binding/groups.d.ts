@@ -29,7 +29,10 @@ export interface GroupsBinding {
     search: NativeGroupSearch,
     width: number,
     job: AsyncJob,
-  ): Promise<{ distances: Float64Array; classes: Uint32Array; classCount: number } | undefined>;
+  ): Promise<
+    | { distances: Float64Array; classes: Uint32Array; classCount: number; meanSize: number }
+    | undefined
+  >;
   /** Resolves to how many groups were measured before each of the results so far. */
   measureGroups(
     search: NativeGroupSearch,

@@ -130,7 +130,8 @@ std::optional<GroupSearch::Table> GroupSearch::neighbours(size_t width, const Jo
   if (!areQueriesVaried_ && request != requestFor(width, false)) return neighbours(width, job);
   mostKept_ = std::max(request_.k, kLeastKept);
   radius_ = INFINITY;
-  Table table{std::vector<double>(cells, INFINITY), std::vector<uint32_t>(cells), 0};
+  Table table{std::vector<double>(cells, INFINITY), std::vector<uint32_t>(cells), 0,
+              grouping_.meanSize()};
   for (size_t query = 0, next = 0; query < queries_.count(); ++query) {
     for (size_t i = 0; i < found.counts[query]; ++i, ++next) {
       table.distances[query * width + i] = found.distances[next];

@@ -25,6 +25,7 @@ class GroupSearch {
     std::vector<double> distances;
     std::vector<uint32_t> groups;
     size_t groupCount;
+    double meanSize;  // of all groups, in vectors
   };
 
   GroupSearch(StatePtr state, Matrix queries, std::string_view key, Request request, Filter filter);
