@@ -6,7 +6,8 @@ namespace nbnn {
 namespace {
 
 // Overwriting zeros syncs about twice as fast as lengthening a file, which also writes its size.
-constexpr size_t kLeastReserved = 64 << 10, kMostReserved = 2 << 20;
+// Longer stretches of them would hold up the write that makes them.
+constexpr size_t kLeastReserved = 64 << 10, kMostReserved = 512 << 10;
 
 }  // namespace
 
