@@ -127,6 +127,8 @@ function leastCosine(a: Float32Array, b: Float32Array, blockLength: number): num
   let least = 1;
   for (let first = 0; first < a.length; first += blockLength) {
     const [x, y] = [a, b].map((vector) => vector.subarray(first, first + blockLength));
+    // A Gaussian that the image does not use has no direction.
+    if (!y.some(Boolean)) continue;
     least = Math.min(
       least,
       sum(x.map((value, i) => value * y[i])) / Math.hypot(...x) / Math.hypot(...y),
@@ -225,7 +227,7 @@ async function main(): Promise<void> {
       - **k-means:** about 40,000 descriptors, ${WORDS} words, ${KMEANS_ITERATIONS} iterations. The bytes have 128 dimensions and the floats 80.
       VLFeat takes both as floats, with Lloyd's algorithm in one turn and Elkan's in the other.
       - **GMM:** the same floats, ${GAUSSIANS} Gaussians, 5 iterations of k-means and then ${EM.maxIterations} of EM.
-      - **Fisher vectors:** 4 images of 10,000 descriptors on that mixture. nbnn leaves out posteriors below 10⁻⁴, and
+      - **Fisher vectors:** those floats as images of 10,000 descriptors, on that mixture. nbnn leaves out posteriors below 10⁻⁴, and
       VLFeat those below 10⁻⁶. The cosines are those of each Gaussian's part.
       - **SVM:** 1,500 images in 15 classes, with 200 or 8,192 values each, to the same duality gap.`,
     results: [table],
