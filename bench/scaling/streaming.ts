@@ -12,16 +12,17 @@ import { megabytes, NBNN } from './common';
 
 const SIDE = 48;
 const [FEW, MANY] = [500, 50_000];
-const PRINT_PEAK =
-  'data:text/javascript,process.on("exit",()=>console.log(process.resourceUsage().maxRSS))';
+// `maxRSS` would start at the size of this process, from which the child is forked.
+const PRINT_STATUS =
+  'data:text/javascript,import fs from "fs";process.on("exit",()=>console.log(fs.readFileSync("/proc/self/status","utf8")))';
 
 function peakOfPredict(model: string, images: string, count: number): number {
   const output = `${images}.jsonl`;
-  const args = ['--import', PRINT_PEAK, NBNN, 'predict', model, images, '--json', '-o', output];
+  const args = ['--import', PRINT_STATUS, NBNN, 'predict', model, images, '--json', '-o', output];
   const { stdout } = spawnSync(process.execPath, args, { stdio: ['ignore', 'pipe', 'inherit'] });
   const lines = readFileSync(output, 'utf8').trimEnd().split('\n').length;
   if (lines !== count) throw new Error(`${count} images gave ${lines} results`);
-  return 1024 * Number(stdout);
+  return 1024 * Number(/^VmHWM:\s+(\d+)/m.exec(`${stdout}`)?.[1]);
 }
 
 /** The images and the model are small, so that any growth shows against little. */
