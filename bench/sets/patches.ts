@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { drawRows, pickRows, type Rows, type Split } from '../../lib/bench/rows';
+import { countOf, drawRows, pickRows, rowOf, type Rows, type Split } from '../../lib/bench/rows';
 import { Random } from '../../lib/core/random';
 import { loadImageFolder } from '../../lib/images';
 import { decodeImage } from '../../lib/images/decode';
@@ -16,6 +16,12 @@ export async function shuffledPhotos(): Promise<string[]> {
   return new Random(0).shuffled(examples.flat().map(({ image }) => image));
 }
 
+/** A ReLU can leave nothing of a patch, which then has no cosine. */
+function withoutZeros(rows: Rows): Rows {
+  const kept = [...Array(countOf(rows)).keys()].filter((row) => rowOf(rows, row).some(Boolean));
+  return kept.length === countOf(rows) ? rows : pickRows(rows, kept);
+}
+
 /** The patches of `imageCount` photos, in image order, with queries from other photos. */
 export async function describePatches(
   describe: (images: string[]) => Promise<Rows>,
@@ -25,7 +31,7 @@ export async function describePatches(
   const images = await shuffledPhotos();
   const others = await describe(images.slice(-Math.min(QUERY_IMAGES, imageCount)));
   return {
-    base: await describe(images.slice(0, imageCount)),
+    base: withoutZeros(await describe(images.slice(0, imageCount))),
     queries: pickRows(others, drawRows(others, queryCount, 0)),
   };
 }

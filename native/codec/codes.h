@@ -27,6 +27,9 @@ struct CodeKernels {
   double (*transform)(const Space&, const uint8_t* row, const double* centre, double unit,
                       double* values);
   CodeError (*quantize)(const Space&, const double* values, uint8_t* record);
+  // To 16 values, for a packed space. As in RaBitQ (Gao and Long), the scale makes products
+  // unbiased.
+  CodeError (*quantizeToNibbles)(const Space&, const double* values, uint8_t* record);
   // sums += the values that a record of either kind stands for
   void (*accumulate)(const Space&, const uint8_t* record, float* sums);
 };

@@ -1,12 +1,15 @@
 #include "codec/projection.h"
 
 #include "core/random.h"
+#include "index/nibbles.h"
 #include "simd/matmul.h"
 
 namespace nbnn {
 namespace {
 
 constexpr size_t kPowerSteps = 3;
+// What float arithmetic leaves of any projection.
+constexpr double kLeastDistortion = 1e-3;
 
 // Floats in padded rows.
 struct Dense {
@@ -70,7 +73,22 @@ double distortionOf(const Dense& transposed) {
   Dense error = product(transposed, true, transposed, {});
   for (size_t i = 0; i < error.rows; ++i) error[i][i] -= 1;
   for (size_t squaring = 0; squaring < 3; ++squaring) error = product(error, false, error, {});
-  return 1e-3 + std::pow(squaresOf(error.values), 1.0 / 16);
+  return kLeastDistortion + std::pow(squaresOf(error.values), 1.0 / 16);
+}
+
+Dense randomRows(size_t rows, size_t columns, Random& random) {
+  Dense values(rows, columns);
+  for (size_t row = 0; row < rows; ++row) {
+    std::generate_n(values[row], columns, [&] { return static_cast<float>(random.unit() - 0.5); });
+  }
+  return values;
+}
+
+Dense turned(const Dense& axes, const Job& job) {
+  Random random(axes.rows);
+  Dense rotation = randomRows(axes.rows, axes.rows, random);
+  orthonormalize(rotation, random, job);
+  return product(rotation, false, axes, job);
 }
 
 }  // namespace
@@ -88,9 +106,7 @@ std::vector<float> leadingAxes(const std::vector<float>& points, size_t dimensio
   const Dense scatter = product(sample, true, sample, job);
 
   Random random(seed);
-  Dense basis(count, dimensions);
-  for (float& value : basis.values) value = static_cast<float>(random.unit() - 0.5);
-  basis = product(basis, false, scatter, job);
+  Dense basis = product(randomRows(count, dimensions, random), false, scatter, job);
   for (size_t step = 0; step <= kPowerSteps; ++step) {
     if (step > 0) basis = product(basis, false, scatter, job);
     orthonormalize(basis, random, job);
@@ -101,16 +117,22 @@ std::vector<float> leadingAxes(const std::vector<float>& points, size_t dimensio
   return axes;
 }
 
-CodeProjection::CodeProjection(const Space& from, std::span<const float> axes, size_t count)
+CodeProjection::CodeProjection(const Space& from, const Space& to, std::span<const float> axes,
+                               const Job& job)
     : from_(from),
-      to_{count},
-      axes_(roundUp(count, kStripAxes) * 4 * from.quads()),
-      scales_(count) {
+      to_(to),
+      axes_(roundUp(to.dimensions, kStripAxes) * 4 * from.quads()),
+      scales_(to.dimensions) {
+  const size_t count = to.dimensions;
+  Dense chosen(count, from.dimensions);
+  for (size_t axis = 0; axis < count; ++axis)
+    std::copy_n(&axes[axis * from.dimensions], from.dimensions, chosen[axis]);
+  if (to.packed) chosen = turned(chosen, job);
   std::fill_n(axes_.data(), axes_.size(), 0x80);
   Dense rounded(from.dimensions, count);
   std::vector<uint8_t> record(from.recordBytes());
   for (size_t axis = 0; axis < count; ++axis) {
-    encodePoint(from, &axes[axis * from.dimensions], record.data());
+    encodePoint(from, chosen[axis], record.data());
     const float scale = scales_.data()[axis] = factorsIn(from, record.data()).scale;
     uint8_t* strip = axes_.data() + axis / kStripAxes * kStripAxes * 4 * from.quads();
     for (size_t d = 0; d < from.dimensions; ++d) {
@@ -121,13 +143,31 @@ CodeProjection::CodeProjection(const Space& from, std::span<const float> axes, s
   distortion_ = distortionOf(rounded);
 }
 
+CodeProjection::CodeProjection(const Space& from, const Space& to)
+    : from_(from),
+      to_(to),
+      rotation_(std::max(from.dimensions, to.dimensions)),
+      distortion_(kLeastDistortion) {}
+
 CodeProjection::CodeProjection(const Space& from, const Sections& sections)
     : from_(from),
       axes_(sections.get("axes").readAll()),
       scales_(sections.get<float>("scales").readAll()),
       distortion_(sections.getValue<double>("distortion")) {
   to_ = {scales_.size()};
-  requireIntact(!scales_.empty() && scales_.size() < from.dimensions && distortion_ >= 0 &&
+  if (sections.has("shortlisted")) shortlisted_ = sections.getValue<uint32_t>("shortlisted");
+  if (sections.has("packed-lines")) {
+    const auto lines = sections.getValue<uint32_t>("packed-lines");
+    requireIntact(lines > 0 && lines <= from.recordBytes() / kCacheLine, "projection");
+    to_ = {.dimensions = packedDimensions(lines), .packed = true};
+  }
+  requireIntact(shortlisted_ <= 1000 && distortion_ >= 0, "projection");
+  if (to_.packed && scales_.empty()) {
+    rotation_ = Rotation(std::max(from.dimensions, to_.dimensions));
+    return;
+  }
+  requireIntact(!scales_.empty() && scales_.size() == to_.dimensions &&
+                    scales_.size() < from.dimensions &&
                     axes_.size() == roundUp(scales_.size(), kStripAxes) * 4 * from.quads() &&
                     squaresOf(scales_.readAll()) <= static_cast<double>(scales_.size()),
                 "projection");
@@ -137,17 +177,37 @@ void CodeProjection::save(const Sections& sections) const {
   sections.put("axes", axes_);
   sections.put("scales", scales_);
   sections.putValue("distortion", distortion_);
+  sections.putValue("shortlisted", shortlisted_);
+  if (to_.packed) sections.putValue<uint32_t>("packed-lines", to_.storedBytes() / kCacheLine);
 }
 
-void CodeProjection::apply(const uint8_t* record, double* values) const {
+void CodeProjection::rotate(const uint8_t* records, size_t count, const Use& use) const {
+  thread_local std::vector<float> turned;
+  double* values = scratchValues(to_);
+  for (size_t i = 0; i < count; ++i) {
+    turned.assign(rotation_.dimensions(), 0);
+    codeKernels().accumulate(from_, records + i * from_.recordBytes(), turned.data());
+    rotation_.apply(turned.data());
+    std::copy_n(turned.begin(), to_.dimensions, values);
+    use(i, values);
+  }
+}
+
+void CodeProjection::apply(const uint8_t* records, size_t count,
+                           const std::function<void(size_t, const double*)>& use) const {
+  if (!hasAxes()) return rotate(records, count, use);
   thread_local std::vector<int32_t> store;
-  const size_t count = to_.dimensions, strips = divideUp(count, kStripAxes);
-  store.resize(strips * kStripAxes);
-  int32_t* products = store.data();
-  axisKernels().multiply(axes_.address(0), strips, from_.quads(), record, products);
-  const double scale = factorsIn(from_, record).scale;
+  const size_t axes = to_.dimensions, width = roundUp(axes, kStripAxes);
+  store.resize(kProjectedTogether * width);
+  axisKernels().multiply(axes_.address(0), width / kStripAxes, from_, records, count, store.data());
   const float* scales = scales_.address(0);
-  for (size_t axis = 0; axis < count; ++axis) values[axis] = products[axis] * scale * scales[axis];
+  double* values = scratchValues(to_);
+  for (size_t i = 0; i < count; ++i) {
+    const double scale = factorsIn(from_, records + i * from_.recordBytes()).scale;
+    const int32_t* products = &store[i * width];
+    for (size_t axis = 0; axis < axes; ++axis) values[axis] = products[axis] * scale * scales[axis];
+    use(i, values);
+  }
 }
 
 }  // namespace nbnn

@@ -1,8 +1,12 @@
 // Embeddings have far fewer effective dimensions than values, so searches can run on their first
-// principal components, as in LeanVec (Tepper and others).
+// principal components, as in LeanVec (Tepper and others). Vectors that need all their dimensions
+// are only rotated, so that 4 bits do for each.
 #pragma once
 
+#include <functional>
+
 #include "codec/codes.h"
+#include "codec/rotation.h"
 #include "core/sections.h"
 
 namespace nbnn {
@@ -10,10 +14,13 @@ namespace nbnn {
 // The axes are stored in strips of so many, as bytes that are interleaved like those of a block.
 constexpr size_t kStripAxes = 64;
 
+// So many records share each pass over the axes.
+constexpr size_t kProjectedTogether = 6;
+
 struct AxisKernels {
-  // The dot products of a record's codes with the codes of `strips` strips of axes.
-  void (*multiply)(const uint8_t* axes, size_t strips, size_t quads, const uint8_t* record,
-                   int32_t* products);
+  // The dot products of each record's codes with the codes of `strips` strips of axes.
+  void (*multiply)(const uint8_t* axes, size_t strips, const Space& from, const uint8_t* records,
+                   size_t count, int32_t* products);
 };
 NBNN_DISPATCH(AxisKernels, axisKernels)
 
@@ -24,26 +31,41 @@ std::vector<float> leadingAxes(const std::vector<float>& points, size_t dimensio
 
 class CodeProjection {
  public:
-  // The first `count` rows of `axes`.
-  CodeProjection(const Space& from, std::span<const float> axes, size_t count);
+  // The first rows of `axes`. For a packed space they are turned at random, which gives every
+  // component the same spread.
+  CodeProjection(const Space& from, const Space& to, std::span<const float> axes, const Job& job);
+  // A rotation, of which the first values are kept.
+  CodeProjection(const Space& from, const Space& to);
   CodeProjection(const Space& from, const Sections& sections);
 
   const Space& space() const { return to_; }
+  bool hasAxes() const { return !scales_.empty(); }
   size_t bytes() const { return axes_.bytes() + scales_.bytes(); }
 
   // Rounding left the axes not quite orthonormal. Squared lengths change by at most this share.
   double distortion() const { return distortion_; }
 
-  // Writes the components of a record.
-  void apply(const uint8_t* record, double* values) const;
+  // The nearest ten lie among so many by these codes, as measured.
+  size_t shortlisted() const { return shortlisted_; }
+  void setShortlisted(size_t count) { shortlisted_ = count; }
+
+  // Calls use(i, the components of record i) for up to kProjectedTogether consecutive records.
+  void apply(const uint8_t* records, size_t count,
+             const std::function<void(size_t, const double*)>& use) const;
 
   void save(const Sections& sections) const;
 
  private:
+  using Use = std::function<void(size_t, const double*)>;
+
+  void rotate(const uint8_t* records, size_t count, const Use& use) const;
+
   Space from_, to_;
+  Rotation rotation_;  // where there are no axes
   Region axes_;
   Buffer<float> scales_;
   double distortion_ = 0;
+  uint32_t shortlisted_ = 16;
 };
 
 }  // namespace nbnn

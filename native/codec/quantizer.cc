@@ -18,6 +18,9 @@ constexpr double kInfinity = std::numeric_limits<double>::infinity();
 // alike, so all of it would overstate their distances.
 constexpr double kResidualClaimed = 0.5;
 
+// The share of a normal value's variance that rounding to 4 bits adds.
+constexpr double kNibbleNoise = 0.0115;
+
 // What float arithmetic can add to an estimate, relative to its terms and through underflow.
 constexpr double kRelativeRounding = 1e-6;
 constexpr double kAbsoluteRounding = 1e-30;
@@ -86,7 +89,7 @@ Quantizer::Quantizer(const Space& space, size_t size, const Sections& sections)
           (outliers_.empty() || outliers_.back() < size),
       "quantizer");
   settleSpaces();
-  if (!sections.has("projection/axes")) return;
+  if (!sections.has("projection/distortion")) return;
   requireIntact(codes_.metric == Metric::kL2, "projection");
   projection_ = std::make_shared<CodeProjection>(codes_, sections.nested("projection"));
 }
@@ -124,7 +127,7 @@ void Quantizer::measureLengths(const RowStore& rows, bool forStructure, const Jo
   scalars_.outlierLength = 2 * *longestUsual;
 }
 
-Encoding Quantizer::encodeRow(const uint8_t* row, uint8_t* record, bool isQuery) const {
+Encoding Quantizer::encodeWhole(const uint8_t* row, uint8_t* record, bool isQuery) const {
   const CodeKernels& kernels = codeKernels();
   double* values = scratchValues(rows_);
   const double rowLength =
@@ -133,25 +136,55 @@ Encoding Quantizer::encodeRow(const uint8_t* row, uint8_t* record, bool isQuery)
     // The length of a query does not change its neighbours, so it must not change the search.
     kernels.transform(transformed_, row, centre_.address(0), 1 / rowLength, values);
   }
+  const CodeError code = kernels.quantize(codes_, values, record);
+  return {code.length, code.error, 0, rowLength};
+}
+
+template <typename RowAt>
+void Quantizer::encodeRows(RowAt rowAt, bool areQueries, uint8_t* records,
+                           std::span<Encoding> encodings) const {
+  const size_t wholeBytes = codes_.recordBytes();
   if (!projection_) {
-    const CodeError code = kernels.quantize(codes_, values, record);
-    return {code.length, code.error, 0, rowLength};
+    for (size_t i = 0; i < encodings.size(); ++i)
+      encodings[i] = encodeWhole(rowAt(i), records + i * wholeBytes, areQueries);
+    return;
   }
-  thread_local std::vector<uint8_t> whole;
-  whole.assign(codes_.recordBytes(), 0);
-  const CodeError first = kernels.quantize(codes_, values, whole.data());
-  const CodeFactors factors = factorsIn(codes_, whole.data());
-  values = scratchValues(codeSpace());
-  projection_->apply(whole.data(), values);
-  const CodeError second = kernels.quantize(codeSpace(), values, record);
-  const double residual =
-      std::max(0.0, std::pow(factors.scale, 2) * factors.squares - std::pow(second.length, 2));
-  lengthen(codeSpace(), record, kResidualClaimed * residual);
-  return {first.length, first.error + second.error, residual, rowLength};
+  const Space& to = codeSpace();
+  const auto quantize =
+      to.packed && !areQueries ? codeKernels().quantizeToNibbles : codeKernels().quantize;
+  thread_local std::vector<uint8_t> store;
+  size_t first = 0;
+  const auto finish = [&](size_t i, const double* values) {
+    uint8_t* record = records + (first + i) * to.recordBytes();
+    const CodeFactors whole = factorsIn(codes_, &store[i * wholeBytes]);
+    const CodeError projected = quantize(to, values, record);
+    Encoding& encoding = encodings[first + i];
+    encoding.error += projected.error;
+    // What a rotation leaves out is the same share of every distance.
+    if (!projection_->hasAxes()) return;
+    encoding.residual =
+        std::max(0.0, std::pow(whole.scale, 2) * whole.squares - std::pow(projected.length, 2));
+    lengthen(to, record, kResidualClaimed * encoding.residual);
+  };
+  for (; first < encodings.size(); first += kProjectedTogether) {
+    const size_t count = std::min(kProjectedTogether, encodings.size() - first);
+    store.assign(count * wholeBytes, 0);
+    for (size_t i = 0; i < count; ++i)
+      encodings[first + i] = encodeWhole(rowAt(first + i), &store[i * wholeBytes], areQueries);
+    projection_->apply(store.data(), count, std::cref(finish));
+  }
 }
 
 Encoding Quantizer::encodeQuery(const uint8_t* row, uint8_t* record) const {
-  return encodeRow(row, record, true);
+  Encoding encoding;
+  encodeRows([&](size_t) { return row; }, true, record, {&encoding, 1});
+  return encoding;
+}
+
+Matrix Quantizer::encodeQueries(const Matrix& rows, std::span<Encoding> encodings) const {
+  Matrix records(rows.count(), codeSpace().recordBytes());
+  encodeRows([&](size_t i) { return rows[i]; }, true, records.writable(0), encodings);
+  return records;
 }
 
 Matrix Quantizer::encode(const RowStore& rows, size_t firstSlot, const Job& job) {
@@ -178,8 +211,10 @@ Matrix Quantizer::encode(const RowStore& rows, size_t firstSlot, const Job& job)
   std::vector<Summary> summaries(divideUp(rows.count(), kGrain));
   parallelRanges(job, rows.count(), kGrain, [&](size_t first, size_t end) {
     Summary& summary = summaries[first / kGrain];
+    std::vector<Encoding> codes(end - first);
+    encodeRows([&](size_t i) { return rows[first + i]; }, false, records.writable(first), codes);
     for (size_t row = first; row < end; ++row) {
-      const Encoding code = encodeRow(rows[row], records.writable(row), false);
+      const Encoding& code = codes[row - first];
       requireIntact(std::isfinite(code.error), "vector");
       if (code.rowLength > outlierLength) {
         summary.outliers.emplace_back(row, code);
@@ -213,7 +248,7 @@ bool Quantizer::suits(const RowStore& rows) const {
   std::vector<uint8_t> record(codeSpace().recordBytes());
   size_t misfits = 0;
   for (size_t row = 0; row < rows.count(); ++row) {
-    const Encoding code = encodeRow(rows[row], record.data(), false);
+    const Encoding code = encodeQuery(rows[row], record.data());
     if (scalars_.byAngle != 0 && (code.rowLength * kEqualLengths < scalars_.longestRow ||
                                   code.rowLength > kEqualLengths * scalars_.shortestRow)) {
       return false;
@@ -254,11 +289,26 @@ double Quantizer::inCodeUnits(const Encoding& query, double distance) const {
   return std::max(0.0, squared) * scalars_.unit * scalars_.unit;
 }
 
-// That of the dot product of the query's residual with a random offset among the other axes.
+double Quantizer::estimateOfCopy(const Encoding& query) const {
+  return 2 * kResidualClaimed * query.residual + query.error * query.error +
+         (codeSpace().packed ? kNibbleNoise * query.length * query.length : 0);
+}
+
+// That of the dot product of the query's residual with a random offset among the other axes, and of
+// a stored record's rounding with its offset from the query.
 double Quantizer::leastScatter(const Encoding& query, double squared) const {
-  const auto otherAxes = static_cast<double>(codes_.dimensions - codeSpace().dimensions);
-  return 2 * std::sqrt((query.residual + query.error * query.error) *
-                       std::min(squared, scalars_.residualShare) / otherAxes);
+  const auto axes = static_cast<double>(codeSpace().dimensions);
+  const auto dimensions = static_cast<double>(codes_.dimensions);
+  const double eachAxis =
+      projection_->hasAxes()
+          ? std::min(squared / dimensions, scalars_.residualShare / (dimensions - axes))
+          : squared / dimensions;
+  const double ofResidual = (query.residual + query.error * query.error) * eachAxis;
+  const double ofRounding = codeSpace().packed
+                                ? kNibbleNoise * query.length * query.length *
+                                      std::min(squared, query.length * query.length) / axes
+                                : 0;
+  return 2 * std::sqrt(ofResidual + ofRounding / 2);
 }
 
 double Quantizer::largestEstimate(const Encoding& query, double distance, double confidence) const {

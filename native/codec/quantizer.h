@@ -15,7 +15,7 @@ struct Encoding {
   double rowLength = 0;
 };
 
-// A record is a row less the data's centre, perhaps projected, and rounded to 8 bits.
+// A record is a row less the data's centre, perhaps projected, and rounded to 8 bits or 4.
 class Quantizer {
  public:
   // `forStructure` lets vectors of equal length under `ip` be searched by their angles, which every
@@ -26,6 +26,7 @@ class Quantizer {
   const Space& rowSpace() const { return rows_; }
   const Space& codeSpace() const { return projection_ ? projection_->space() : codes_; }
   bool isProjected() const { return projection_ != nullptr; }
+  size_t shortlisted() const { return projection_->shortlisted(); }
   size_t bytes() const { return projection_ ? projection_->bytes() : 0; }
 
   // Under `ip`, a few vectors far longer than the rest would loosen the bound of all. They have
@@ -45,6 +46,7 @@ class Quantizer {
   void forget(const Bitmap& removed, size_t size);
 
   Encoding encodeQuery(const uint8_t* row, uint8_t* record) const;
+  Matrix encodeQueries(const Matrix& rows, std::span<Encoding> encodings) const;
 
   // The caller's values for a point of code space. Not for a projection.
   void decode(float* values) const;
@@ -63,6 +65,9 @@ class Quantizer {
   bool losesMostOf(const Encoding& query) const {
     return query.residual > 0.4 * query.length * query.length;
   }
+
+  // The estimate of a stored copy of the query.
+  double estimateOfCopy(const Encoding& query) const;
 
   // About the least scatter that a projection gives the estimates of vectors at a distance in code
   // units.
@@ -84,7 +89,11 @@ class Quantizer {
 
   void settleSpaces();
   void measureLengths(const RowStore& rows, bool forStructure, const Job& job);
-  Encoding encodeRow(const uint8_t* row, uint8_t* record, bool isQuery) const;
+  Encoding encodeWhole(const uint8_t* row, uint8_t* record, bool isQuery) const;
+  // Encodes rowAt(0), rowAt(1) and so on into consecutive records.
+  template <typename RowAt>
+  void encodeRows(RowAt rowAt, bool areQueries, uint8_t* records,
+                  std::span<Encoding> encodings) const;
 
   Space rows_;
   Space transformed_;  // that of the rows, but cosine where angles stand in for `ip`

@@ -1,6 +1,7 @@
 #include "collection/build.h"
 
 #include "index/types.h"
+#include "query/choose_projection.h"
 
 namespace nbnn {
 namespace {
@@ -14,8 +15,11 @@ IndexedVectors buildAs(const Config& config, const Plan& plan, RowStore rows, co
     return IndexedVectors::flat(std::move(rows), job);
   Quantizer quantizer(rows, plan.seed, true, job);
   if (config.recall < 1)
-    quantizer.project(
-        chooseProjection(rows, quantizer, missesOfProjection(config), plan.seed, job));
+    quantizer.project(chooseProjection(
+        rows, quantizer,
+        {missesOfProjection(config), plan.seed, &structureType(plan.type) == &kGraph,
+         config.rowStorage() == Storage::kCompact},
+        job));
   return IndexedVectors::build(std::move(rows), std::move(quantizer), plan, job);
 }
 

@@ -9,6 +9,9 @@ constexpr size_t kTuningGrowth = 4;
 // Up to here, lists are faster than a graph even for one query.
 constexpr size_t kMostDimensionsForLists = 32;
 
+// The usual links would take as much room as the codes.
+constexpr uint32_t kCompactDegree = 16;
+
 void checkPlan(const Plan& plan) {
   if (plan.type != Config::kAuto) structureType(plan.type);
   requireIntact(plan.lists <= 1 << 20 && plan.trees <= 64 && plan.leafSize <= 1 << 20 &&
@@ -58,6 +61,7 @@ Plan planOf(const Config& config, const Plan& own, size_t size) {
   }
   if (own.spill != Config::kAuto) given.spill = own.spill;
   if (given.spill == Config::kAuto) given.spill = usualSpill(config, size);
+  if (given.degree == 0 && config.rowStorage() == Storage::kCompact) given.degree = kCompactDegree;
   Plan plan = structureType(own.type).complete(given, size);
   plan.type = own.type;
   plan.seed = config.plan.seed;

@@ -2,6 +2,8 @@
 
 #include <cstring>
 
+#include "index/nibbles.h"
+
 namespace nbnn {
 
 void appendToBlocks(const Scan& scan, const Matrix& records, std::span<const uint32_t> members,
@@ -58,10 +60,14 @@ uint32_t slotInBlock(const BlockLayout& layout, const uint8_t* block, size_t lan
 
 void readFromBlock(const Scan& scan, const uint8_t* block, size_t lane, uint8_t* record) {
   const BlockLayout& layout = scan.layout;
-  for (size_t quad = 0; quad < layout.quads; ++quad) {
+  for (size_t quad = 0; quad < layout.lines; ++quad) {
     uint32_t codes = 0;
     std::memcpy(&codes, block + quad * kCacheLine + 4 * lane, sizeof codes);
-    codes ^= 0x80808080;
+    if (scan.packed) {
+      const uint32_t high = highQuad(codes);
+      std::memcpy(record + 4 * (layout.lines + quad), &high, sizeof high);
+    }
+    codes = scan.packed ? lowQuad(codes) : codes ^ 0x80808080;
     std::memcpy(record + 4 * quad, &codes, sizeof codes);
   }
   if (scan.lossless) return;

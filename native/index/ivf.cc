@@ -177,7 +177,8 @@ Spreads spreadsAround(const Structure& centroids, const Space& space, const Matr
 
 StructurePtr buildPlain(const Space& space, const Matrix& records, size_t lists, uint64_t seed,
                         const Job& job) {
-  return buildCellIndex(space, trainIvfRouter(space, records, lists, seed, job), records, job);
+  return buildCellIndex(space, trainIvfRouter(space.unpacked(), records, lists, seed, job), records,
+                        job);
 }
 
 StructurePtr indexCentroids(const Space& space, const Matrix& centroids, uint64_t seed,
@@ -230,7 +231,7 @@ Plan complete(const Plan& given, size_t size) {
 StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
   require(plan.spill <= 100, "more than all records cannot be spilled");
   if (plan.spill == 0) return buildPlain(space, records, plan.lists, plan.seed, job);
-  return buildCellIndex(space, spillingRouter(space, records, plan, job), records, job);
+  return buildCellIndex(space, spillingRouter(space.unpacked(), records, plan, job), records, job);
 }
 
 StructurePtr load(const Space& space, size_t size, const Sections& sections) {
@@ -243,9 +244,10 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   const Spreads spreads(sections.get<float>("spreads"), sections.getValue<double>("spread"));
   requireIntact(spreads.typical >= 0 && spreads.ofLists.size() == lists, "spread");
   std::optional<Spiller> spiller;
-  if (spill.has("limit")) spiller.emplace(space, lists, spill);
+  if (spill.has("limit")) spiller.emplace(space.unpacked(), lists, spill);
   auto router = std::make_shared<IvfRouter>(
-      space, (nested ? kIvf : kFlat).load(space, lists, inner), spreads, std::move(spiller));
+      space.unpacked(), (nested ? kIvf : kFlat).load(space.unpacked(), lists, inner), spreads,
+      std::move(spiller));
   return loadCellIndex(space, std::move(router), size, sections);
 }
 

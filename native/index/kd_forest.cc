@@ -14,7 +14,7 @@ namespace {
 
 constexpr size_t kRowsForAxes = 4096;
 constexpr size_t kSamplePerLeaf = 24;
-constexpr size_t kProjectedTogether = 96;
+constexpr size_t kRotatedTogether = 96;
 
 struct TreeEntry {
   uint32_t root;
@@ -27,9 +27,9 @@ struct Projection {
   void forEach(size_t first, size_t end, RecordAt recordAt, Use use) const {
     const size_t dimensions = space.dimensions;
     std::vector<float> values;
-    float projected[kProjectedTogether * kKdAxes];
-    for (; first < end; first += kProjectedTogether) {
-      const size_t count = std::min(kProjectedTogether, end - first);
+    float projected[kRotatedTogether * kKdAxes];
+    for (; first < end; first += kRotatedTogether) {
+      const size_t count = std::min(kRotatedTogether, end - first);
       values.assign(count * dimensions, 0);
       for (size_t i = 0; i < count; ++i) {
         codeKernels().accumulate(space, recordAt(first + i), &values[i * dimensions]);
@@ -42,7 +42,7 @@ struct Projection {
 
   template <typename Use>
   void forEach(const Matrix& records, const Job& job, Use use) const {
-    parallelRanges(job, records.count(), 16 * kProjectedTogether, [&](size_t first, size_t end) {
+    parallelRanges(job, records.count(), 16 * kRotatedTogether, [&](size_t first, size_t end) {
       forEach(
           first, end, [&](size_t i) { return records[i]; }, use);
     });

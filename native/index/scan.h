@@ -11,7 +11,7 @@ namespace nbnn {
 
 // A block holds 16 records with their dimensions interleaved four at a time, so that one
 // dot-product instruction advances 16 distances. Each part is a cache line:
-//   one line for each quad of dimensions, as unsigned bytes (code + 128)
+//   one line for each quad of dimensions, as unsigned bytes (code + 128), or for two if packed
 //   the squared lengths: int32 if lossless, else float
 //   the scales, unless lossless
 //   the slots, kNoSlot where a lane is unused
@@ -19,13 +19,13 @@ constexpr size_t kBlockRecords = 16;
 
 struct BlockLayout {
   explicit BlockLayout(const Space& space)
-      : quads(space.quads()),
-        norms(quads * kCacheLine),
+      : lines(space.packed ? space.quads() / 2 : space.quads()),
+        norms(lines * kCacheLine),
         scales(norms + kCacheLine),
         slots(space.lossless() ? scales : scales + kCacheLine),
         bytes(slots + kCacheLine) {}
 
-  size_t quads, norms, scales, slots, bytes;
+  size_t lines, norms, scales, slots, bytes;
 };
 
 // A record, with the terms of its distances that do not depend on the other record.
@@ -49,14 +49,16 @@ struct Scan {
   explicit Scan(const Space& space, size_t slotCount, Selector hidden = {})
       : layout(space),
         lossless(space.lossless()),
+        packed(space.packed),
+        quads(space.quads()),
         recordBytes(space.recordBytes()),
         normWeight(space.metric == Metric::kInnerProduct ? 0 : 1),
         slotCount(slotCount),
         hidden(hidden) {}
 
   BlockLayout layout;
-  bool lossless;
-  size_t recordBytes;
+  bool lossless, packed;
+  size_t quads, recordBytes;
   float normWeight;
   size_t slotCount;
   Selector hidden;
@@ -78,7 +80,7 @@ struct ScanKernels {
   Query (*prepare)(const Scan&, const uint8_t* record);
   // Offers every visible record of the blocks to every collector.
   void (*scan)(const Scan&, std::span<const uint8_t> blocks, std::span<Collector* const>, Upcoming);
-  // Ranks scattered records.
+  // Ranks scattered records, which are packed if the scan is.
   void (*measure)(const Scan&, const Query&, std::span<const uint8_t* const> records, Rank* ranks);
   void (*offer)(Shortlist&, Key);
   // Fills lanes of a block from `firstLane`, and marks those after them as unused.

@@ -2,6 +2,7 @@
 
 #include <cfloat>
 
+#include "index/nibbles.h"
 #include "simd/target.h"
 
 #include "index/records.simd.h"
@@ -26,7 +27,7 @@ NBNN_INLINE const uint8_t* widened(const Scan& scan, const uint8_t* record, size
   if constexpr (kQuadHalves == 1) return record;
   auto* wide = reinterpret_cast<int32_t*>(scanScratch(2 * kTileRows * scan.recordBytes) +
                                           2 * row * scan.recordBytes);
-  for (size_t quad = 0; quad < scan.layout.quads; quad += kLanes) {
+  for (size_t quad = 0; quad < scan.quads; quad += kLanes) {
     Ints halves[2] = {};
     store(halves, toQuads(load<Bytes>(record + 4 * quad)));
     for (size_t lane = 0; lane < kLanes; ++lane) {
@@ -50,6 +51,7 @@ NBNN_INLINE Quads splatQuad(const uint8_t* query, size_t quad) {
 // rank = |x|² + |q|² − 2 x·q, where a sum starts at −|x|²/2 and is its own score.
 struct LosslessScores {
   using Score = Ints;
+  static constexpr bool kPacked = false;
 
   NBNN_INLINE static int32_t barOf(const Collector& collector) {
     const int64_t term = collector.query.squares + 2 * kDotOffset * int64_t{collector.query.sum};
@@ -69,6 +71,7 @@ struct LosslessScores {
 // rank = |x|² + |q|² − 2 scale(x) scale(q) x·q, where the score is all that depends on x, negated.
 struct LossyScores {
   using Score = Floats;
+  static constexpr bool kPacked = false;
 
   NBNN_INLINE static float barOf(const Collector& collector) {
     const auto limit =
@@ -86,6 +89,16 @@ struct LossyScores {
   }
   NBNN_INLINE static Ints rank(const Scan&, const uint8_t*, const Query& query, Floats score) {
     return max((Ints)(query.norm - score), Ints{});
+  }
+};
+
+struct PackedScores : LossyScores {
+  static constexpr bool kPacked = true;
+
+  NBNN_INLINE static Ints start(const Scan&, const uint8_t*, const Query&) { return Ints{}; }
+  NBNN_INLINE static Floats score(const Scan& scan, const uint8_t* column, const Query& query,
+                                  Ints sum) {
+    return LossyScores::score(scan, column, query, sum * kNibbleStep + kNibbleOffset * query.sum);
   }
 };
 
@@ -146,6 +159,67 @@ struct Fetcher {
   const uint8_t* end;
 };
 
+// The upcoming memory goes into the second-level cache. With one row, the hardware fetches as fast
+// as it can anyway.
+template <size_t Rows>
+NBNN_INLINE void fetchLine(const uint8_t* ahead, size_t line) {
+  if constexpr (Rows > 1) __builtin_prefetch(ahead + line * kCacheLine, 0, 2);
+}
+
+template <size_t Rows, size_t Columns>
+NBNN_INLINE void addByteProducts(const Scan& scan, const uint8_t* tile, const Query* queries,
+                                 const uint8_t* ahead, Ints (&sums)[Rows][Columns]) {
+  const size_t quads = scan.quads;
+  size_t quad = 0;
+  do {
+    fetchLine<Rows>(ahead, quad);
+    Points points[Columns];
+    NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+      points[c] = toPoints(load<Bytes>(columnOf(scan, tile, c) + quad * kCacheLine));
+    }
+    NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+      const Quads four = splatQuad(queries[r].record, quad);
+      NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) sums[r][c] =
+          dot(sums[r][c], points[c], four);
+    }
+  } while (++quad < quads);
+}
+
+template <size_t Rows, size_t Columns>
+NBNN_INLINE void addNibbleProducts(const Scan& scan, const uint8_t* tile, const Query* queries,
+                                   const uint8_t* ahead, Ints (&sums)[Rows][Columns]) {
+  const size_t lines = scan.layout.lines;
+  size_t line = 0;
+  do {
+    NibbleSums partial[Rows][Columns];
+    NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+      NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) partial[r][c] = NibbleSums{};
+    }
+    const size_t end = kMostNibbleDots == SIZE_MAX ? lines : min(lines, line + kMostNibbleDots / 2);
+    do {
+      fetchLine<Rows>(ahead, line);
+      NBNN_UNROLL for (size_t half = 0; half < 2; ++half) {
+        // Loading the line again for its second half saves registers.
+        __asm__("" : "+r"(tile));
+        Bytes nibbles[Columns];
+        NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) {
+          const auto bytes = load<Bytes>(columnOf(scan, tile, c) + line * kCacheLine);
+          nibbles[c] = half == 0 ? lowNibbles(bytes) : highNibbles(bytes);
+        }
+        NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+          const auto four =
+              (Bytes)splat<Ints>(load<int32_t>(queries[r].record + 4 * (half * lines + line)));
+          NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) partial[r][c] =
+              dotNibbles(partial[r][c], nibbles[c], four);
+        }
+      }
+    } while (++line < end);
+    NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
+      NBNN_UNROLL for (size_t c = 0; c < Columns; ++c) sums[r][c] += widenSums(partial[r][c]);
+    }
+  } while (line < lines);
+}
+
 template <typename Scores, size_t Rows, size_t Blocks, typename Bar>
 NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* queries,
                           Collector* const* collectors, Bar* bars, Fetcher& fetcher) {
@@ -156,22 +230,12 @@ NBNN_INLINE void scanTile(const Scan& scan, const uint8_t* tile, const Query* qu
       sums[r][c] = Scores::start(scan, columnOf(scan, tile, c), queries[r]);
     }
   }
-  const size_t quads = scan.layout.quads;
-  const uint8_t* ahead = fetcher.take(quads);
-  size_t quad = 0;
-  do {
-    // Into the second-level cache. With one row, the hardware fetches as fast as it can anyway.
-    if constexpr (Rows > 1) __builtin_prefetch(ahead + quad * kCacheLine, 0, 2);
-    Points points[kColumns];
-    NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) {
-      points[c] = toPoints(load<Bytes>(columnOf(scan, tile, c) + quad * kCacheLine));
-    }
-    NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
-      const Quads four = splatQuad(queries[r].record, quad);
-      NBNN_UNROLL for (size_t c = 0; c < kColumns; ++c) sums[r][c] =
-          dot(sums[r][c], points[c], four);
-    }
-  } while (++quad < quads);
+  const uint8_t* ahead = fetcher.take(scan.layout.lines);
+  if constexpr (Scores::kPacked) {
+    addNibbleProducts(scan, tile, queries, ahead, sums);
+  } else {
+    addByteProducts(scan, tile, queries, ahead, sums);
+  }
 
   uint32_t rowsWithHits = 0;
   NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
@@ -201,7 +265,7 @@ void scanRows(const Scan& scan, std::span<const uint8_t> blocks, Collector* cons
   decltype(Scores::barOf(*collectors[0])) bars[Rows];
   NBNN_UNROLL for (size_t r = 0; r < Rows; ++r) {
     queries[r] = collectors[r]->query;
-    queries[r].record = widened(scan, queries[r].record, r);
+    if constexpr (!Scores::kPacked) queries[r].record = widened(scan, queries[r].record, r);
     bars[r] = Scores::barOf(*collectors[r]);
   }
   const size_t blockBytes = scan.layout.bytes;
@@ -224,8 +288,9 @@ void scanBlocks(const Scan& scan, std::span<const uint8_t> blocks,
                 std::span<Collector* const> collectors, Upcoming upcoming) {
   if (upcoming.empty()) upcoming = blocks.first(0);
   Fetcher fetcher{upcoming.data(), upcoming.data() + upcoming.size()};
-  const auto scanSome =
-      scan.lossless ? scanRows<LosslessScores, kTileRows> : scanRows<LossyScores, kTileRows>;
+  const auto scanSome = scan.lossless ? scanRows<LosslessScores, kTileRows>
+                        : scan.packed ? scanRows<PackedScores, kTileRows>
+                                      : scanRows<LossyScores, kTileRows>;
   const size_t count = collectors.size();
   for (size_t first = 0; first < count; first += kTileRows) {
     // The queries that meet in one cell lie all over their batch.

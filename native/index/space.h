@@ -34,6 +34,9 @@ struct Space {
   size_t dimensions = 0;
   ValueType type = ValueType::kFloat32;
   Metric metric = Metric::kL2;
+  // Stored records have only 16 values, and structures pack them two to a byte: see nibbles.h.
+  // Queries keep all 8 bits.
+  bool packed = false;
 
   bool lossless() const {
     return type != ValueType::kFloat32 && metric == Metric::kL2 &&
@@ -43,9 +46,13 @@ struct Space {
   size_t recordBytes() const {
     return roundUp(quads() * 4 + (lossless() ? 0 : sizeof(CodeFactors)), kCacheLine);
   }
+  size_t storedBytes() const { return packed ? recordBytes() / 2 : recordBytes(); }
   size_t rowBytes() const { return lossless() ? recordBytes() : dimensions * valueBytes(type); }
 
-  // Clusters, trees and links follow Euclidean distance under every metric.
+  // For centroids, which are means and so need all 8 bits.
+  Space unpacked() const { return {dimensions, type, metric}; }
+
+  // Clusters, trees and links follow Euclidean distance under every metric, in unpacked records.
   Space geometric() const { return {dimensions, lossless() ? type : ValueType::kFloat32}; }
 
   bool operator==(const Space&) const = default;

@@ -27,7 +27,8 @@ class Trial {
         probe_(std::move(probe)),
         k_(k),
         job_(job),
-        truth_(probe_.search(vectors, k, {}, job)) {}
+        truth_(probe_.search(vectors, k, {}, job)),
+        efforts_(truth_.counts.size()) {}
 
   bool isTopical() const { return probe_.isTopical; }
 
@@ -37,7 +38,58 @@ class Trial {
     return known != scores_.end() ? known->second : scores_[key] = measure(effort);
   }
 
+  // More effort does no harm, so what a query missed at other efforts bounds what it misses at
+  // this one. Only the queries that this leaves open are searched, a few at a time, until the
+  // answer is known.
+  bool missesAtMost(double share, const Calibration::Point& effort) const {
+    const double allowed = share * static_cast<double>(truth_.distances.size());
+    std::vector<std::pair<uint32_t, uint32_t>> bounds(efforts_.size());
+    std::vector<uint32_t> open;
+    double least = 0, most = 0;
+    for (uint32_t query = 0; query < bounds.size(); ++query) {
+      const auto [low, high] = bounds[query] = missesBounds(query, effort);
+      least += low;
+      most += high;
+      if (low < high) open.push_back(query);
+    }
+    const size_t together = efforts_.size() / 3 + 8;
+    for (size_t first = 0; least <= allowed && most > allowed; first += together) {
+      const auto some = std::span(open).subspan(first, std::min(together, open.size() - first));
+      const std::vector<uint32_t> misses =
+          missesOf(probe_.only(some).search(vectors_, k_, effort, job_), truthOf(some));
+      for (size_t i = 0; i < some.size(); ++i) {
+        least += static_cast<double>(misses[i]) - bounds[some[i]].first;
+        most += static_cast<double>(misses[i]) - bounds[some[i]].second;
+        efforts_[some[i]].emplace_back(effort, misses[i]);
+      }
+    }
+    return most <= allowed;
+  }
+
  private:
+  std::pair<uint32_t, uint32_t> missesBounds(size_t query, const Calibration::Point& effort) const {
+    uint32_t least = 0, most = truth_.counts[query];
+    for (const auto& [tried, misses] : efforts_[query]) {
+      if (tried.reach <= effort.reach && tried.margin <= effort.margin)
+        most = std::min(most, misses);
+      if (tried.reach >= effort.reach && tried.margin >= effort.margin)
+        least = std::max(least, misses);
+    }
+    return {std::min(least, most), most};
+  }
+
+  // `queries` ascend.
+  Neighbours truthOf(std::span<const uint32_t> queries) const {
+    Neighbours some;
+    auto next = truth_.distances.begin();
+    for (uint32_t query = 0; query < truth_.counts.size(); next += truth_.counts[query++]) {
+      if (!std::ranges::binary_search(queries, query)) continue;
+      some.counts.push_back(truth_.counts[query]);
+      some.distances.insert(some.distances.end(), next, next + truth_.counts[query]);
+    }
+    return some;
+  }
+
   Score measure(const Calibration::Point& effort) const {
     const Neighbours found = probe_.search(vectors_, k_, effort, job_);
     const auto queries = static_cast<double>(truth_.counts.size());
@@ -54,6 +106,8 @@ class Trial {
   const Job& job_;
   Neighbours truth_;
   mutable std::map<std::pair<float, float>, Score> scores_;
+  // For each query, the efforts that it was searched with, and its misses at each.
+  mutable std::vector<std::vector<std::pair<Calibration::Point, uint32_t>>> efforts_;
 };
 
 // About the least setting above `failing` that suffices, where more never does harm.
@@ -124,7 +178,7 @@ class Calibrator {
     for (const Trial& trial : hard) {
       const double share = isByProduct ? kUncertainShare : trial.isTopical() ? kTopicalShare : 1;
       const auto suffices = [&](float setting) {
-        return trial.score({reach, setting}).recall >= 1 - share * goal_.misses;
+        return trial.missesAtMost(share * goal_.misses, {reach, setting});
       };
       if (margin && !suffices(*margin))
         margin = leastSetting(*margin, std::max(kFirstMargin, *margin * kPrecision * kPrecision),
@@ -153,6 +207,15 @@ class Calibrator {
       if (best.cost < kDearMargin * plain || (tries > 1 && margin >= before)) break;
       reach = std::max(reach * raise, kLeastRaised);
       raise *= kFirstRaise;
+    }
+    // A dear margin helps ordinary queries too, which may then need less reach.
+    while (best.margin > 0 && best.cost > kDearMargin * ordinary.score({best.reach}).cost &&
+           vectors_.structure->allowance() == 1) {
+      const float less = best.reach / kStep;
+      if (ordinary.score({less, best.margin}).recall < 1 - goal_.misses) break;
+      const std::optional<float> wider = findMargin(less, hard);
+      if (!wider || ordinary.score({less, *wider}).cost * kFirstRaise > best.cost) break;
+      best = {less, *wider, static_cast<float>(ordinary.score({less, *wider}).cost)};
     }
     return best;
   }

@@ -24,9 +24,4 @@ struct Measurement {
 
 Measurement calibrate(const IndexedVectors& vectors, const CalibrationGoal& goal, const Job& job);
 
-// The shortest projection that loses no more than `misses` of the neighbours, if any is worth it.
-std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
-                                                       const Quantizer& quantizer, double misses,
-                                                       uint64_t seed, const Job& job);
-
 }  // namespace nbnn

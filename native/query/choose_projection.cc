@@ -1,13 +1,16 @@
+#include "query/choose_projection.h"
+
+#include "core/random.h"
+#include "index/nibbles.h"
 #include "index/types.h"
-#include "query/calibration.h"
-#include "simd/matmul.h"
 
 namespace nbnn {
 namespace {
 
-constexpr size_t kLeastDimensions = 192, kMostDimensions = 8192, kMostAxes = 760;
+constexpr size_t kLeastDimensions = 192, kMostDimensionsForAxes = 8192, kMostAxes = 760;
+constexpr size_t kFewAxes = packedDimensions(3);
 constexpr size_t kRowsForAxes = 4096, kMostRowsScanned = 1 << 17, kScannedTogether = 1 << 13;
-constexpr size_t kQueries = 128, kWanted = 10, kShortlisted = 16, kCandidates = 48;
+constexpr size_t kQueries = 128, kWanted = 10, kMostShortlisted = 30, kCandidates = 64;
 
 // For each query, the rows that are nearest by their whole records, from among a sample.
 std::vector<uint32_t> nearestRows(const RowStore& rows, Quantizer quantizer, const Matrix& queries,
@@ -39,64 +42,136 @@ std::vector<uint32_t> nearestRows(const RowStore& rows, Quantizer quantizer, con
   return found;
 }
 
-// The share of the nearest candidates that a shortlist by these records has.
-double shareShortlisted(const Space& space, const Matrix& queries, const Matrix& candidates) {
-  const Scan scan(space, 0);
-  size_t kept = 0;
+// How long a shortlist by these records must be, to lose no more than `misses` of the nearest.
+size_t shortlistNeeded(const Space& space, const Matrix& queries, const Matrix& candidates,
+                       double misses) {
+  const Scan scan(space.unpacked(), 0);
+  std::vector<size_t> places;
   for (size_t query = 0; query < queries.count(); ++query) {
     const uint8_t* records[kCandidates];
-    Rank ranks[kCandidates], sorted[kCandidates];
+    Rank ranks[kCandidates];
     for (size_t i = 0; i < kCandidates; ++i) records[i] = candidates[query * kCandidates + i];
     scanKernels().measure(scan, scanKernels().prepare(scan, queries[query]), {records, kCandidates},
                           ranks);
-    std::ranges::partial_sort_copy(ranks, sorted);
-    kept += std::count_if(ranks, ranks + kWanted,
-                          [&](Rank rank) { return rank <= sorted[kShortlisted - 1]; });
+    for (const Rank own : std::span(ranks).first(kWanted)) {
+      places.push_back(1 + std::ranges::count_if(ranks, [own](Rank rank) { return rank < own; }));
+    }
   }
-  return static_cast<double>(kept) / static_cast<double>(queries.count() * kWanted);
+  const auto last =
+      places.end() - 1 - static_cast<size_t>(misses * static_cast<double>(places.size()));
+  std::ranges::nth_element(places, last);
+  return std::max(kWanted, *last);
+}
+
+struct Candidate {
+  Space codes;
+  bool hasAxes = false;
+};
+
+// About the nanoseconds of a search. A cache line from memory takes 3, and a product of bytes
+// 1/300.
+double costOf(const RowStore& rows, const Candidate& candidate, size_t shortlisted,
+              const CodeGoal& goal) {
+  constexpr double kLine = 3, kProduct = 1.0 / 300, kRotated = 1, kMemoryPrice = 1e6;
+  // Rough codes also need longer lists, wider searches and more second ones.
+  constexpr double kRoughness = 2.5;
+  const Space& codes = candidate.codes;
+  const size_t wholeLines = codes.storedBytes() / kCacheLine;
+  const auto lines = static_cast<double>(wholeLines), axes = static_cast<double>(codes.dimensions);
+  const auto dimensions = static_cast<double>(rows.space().dimensions),
+             root = std::sqrt(static_cast<double>(rows.count()));
+  const double projecting =
+      dimensions * (candidate.hasAxes ? axes * kProduct * (goal.isWalked ? 1.5 : 0.7)
+                    : codes.packed    ? kRotated
+                                      : 0);
+  const double searching = goal.isWalked ? (400 + root / 2) * lines * kLine * 2 / 3
+                                         : 14 * root * (axes * kProduct + lines * kLine / 16);
+  const double reranked = kWanted + kRoughness * static_cast<double>(shortlisted - kWanted);
+  return projecting + searching + reranked * (dimensions / 16 * kLine + 100) +
+         (goal.savesMemory ? lines * kMemoryPrice : 0);
+}
+
+// Records fill whole cache lines.
+std::vector<Candidate> candidatesFor(size_t dimensions) {
+  const size_t mostAxes =
+      dimensions > kMostDimensionsForAxes ? 0 : std::min(kMostAxes, dimensions - 1);
+  std::vector<Candidate> candidates;
+  for (size_t lines = 1; lines <= Space{dimensions}.recordBytes() / kCacheLine; ++lines) {
+    const Space packed{.dimensions = packedDimensions(lines), .packed = true},
+        plain{packed.dimensions / 2};
+    if (plain.dimensions <= std::min(mostAxes, dimensions * 2 / 3))
+      candidates.push_back({plain, true});
+    if (packed.dimensions <= mostAxes) candidates.push_back({packed, true});
+    // The last one that is shorter than the vectors, and the first that is not.
+    if (packedDimensions(lines + 1) >= dimensions &&
+        packed.dimensions < dimensions + 2 * kCacheLine && 4 * packed.dimensions >= 3 * dimensions)
+      candidates.push_back({packed, false});
+  }
+  return candidates;
 }
 
 }  // namespace
 
 std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
-                                                       const Quantizer& quantizer, double misses,
-                                                       uint64_t seed, const Job& job) {
+                                                       const Quantizer& quantizer,
+                                                       const CodeGoal& goal, const Job& job) {
   const Space space = quantizer.codeSpace();
   const size_t dimensions = space.dimensions;
-  if (space.lossless() || space.metric != Metric::kL2 || dimensions < kLeastDimensions ||
-      dimensions > kMostDimensions || rows.count() < std::max(2 * kRowsForAxes, 8 * dimensions)) {
+  if (space.lossless() || space.metric != Metric::kL2 ||
+      dimensions < (goal.savesMemory ? kLeastDimensions / 2 : kLeastDimensions) ||
+      rows.count() < std::max(2 * kRowsForAxes, 8 * dimensions)) {
     return nullptr;
   }
-  const auto recordsOf = [&](Quantizer by, std::span<const uint32_t> slots) {
-    return by.encode({rows.space(), rows.gather(slots, job)}, 0, job);
+  const auto recordsOf = [&](Quantizer by, const Matrix& some) {
+    return by.encode({rows.space(), some}, 0, job);
   };
-  // Records fill whole cache lines, and must be a third shorter to be worth the projecting.
-  const size_t mostAxes =
-      std::min(kMostAxes, dimensions * 2 / 3 / kCacheLine * kCacheLine - sizeof(CodeFactors));
-  Random random(seed, 3);
-  const std::vector<float> axes = leadingAxes(
-      decodeRecords(space,
-                    recordsOf(quantizer,
-                              random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()))),
-      dimensions, mostAxes, seed, job);
+  std::vector<Candidate> tried = candidatesFor(dimensions);
+  const auto leastCostOf = [&](const Candidate& candidate) {
+    return costOf(rows, candidate, kWanted, goal);
+  };
+  std::ranges::stable_sort(tried, {}, leastCostOf);
+  Random random(goal.seed, 3);
+  const std::vector<float> sample = decodeRecords(
+      space,
+      recordsOf(
+          quantizer,
+          rows.gather(random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()), job)));
 
   const std::vector<uint32_t> asked = random.sample(kQueries, rows.count());
-  const std::vector<uint32_t> candidates =
-      nearestRows(rows, quantizer, recordsOf(quantizer, asked), asked, random, job);
-  std::shared_ptr<const CodeProjection> shortest;
-  size_t failing = 0, passing = mostAxes / kCacheLine + 2;
-  for (size_t lines = passing - 1; failing + 1 < passing; lines = (failing + passing) / 2) {
-    const auto projection =
-        std::make_shared<CodeProjection>(space, axes, lines * kCacheLine - sizeof(CodeFactors));
+  const Matrix queries = rows.gather(asked, job);
+  const Matrix candidates = rows.gather(
+      nearestRows(rows, quantizer, recordsOf(quantizer, queries), asked, random, job), job);
+  std::vector<Encoding> encodings(kQueries);
+  std::vector<float> axes;
+  std::shared_ptr<const CodeProjection> best;
+  double leastCost = costOf(rows, {space}, kWanted + 1, goal);
+  size_t leastAxes = 0;
+  for (const Candidate& candidate : tried) {
+    const Space& codes = candidate.codes;
+    if (leastCostOf(candidate) >= leastCost) break;
+    if (candidate.hasAxes && codes.dimensions < leastAxes) continue;
+    // Most data needs only the first few axes, which are far quicker to find.
+    if (candidate.hasAxes && axes.size() < codes.dimensions * dimensions) {
+      axes = leadingAxes(sample, dimensions,
+                         std::min(dimensions, codes.dimensions <= kFewAxes ? kFewAxes : kMostAxes),
+                         goal.seed, job);
+    }
+    const auto projection = candidate.hasAxes
+                                ? std::make_shared<CodeProjection>(space, codes, axes, job)
+                                : std::make_shared<CodeProjection>(space, codes);
     Quantizer projecting = quantizer;
     projecting.project(projection);
-    const double share = shareShortlisted(projection->space(), recordsOf(projecting, asked),
-                                          recordsOf(projecting, candidates));
-    const bool suffices = share >= 1 - misses;
-    (suffices ? passing : failing) = lines;
-    if (suffices) shortest = projection;
+    projection->setShortlisted(shortlistNeeded(codes, projecting.encodeQueries(queries, encodings),
+                                               recordsOf(projecting, candidates), goal.misses));
+    // From axes that tell nothing to enough of them, it takes more than three times as many.
+    if (candidate.hasAxes && projection->shortlisted() > kCandidates * 7 / 8)
+      leastAxes = codes.dimensions * 16 / 5;
+    const double cost = costOf(rows, candidate, projection->shortlisted(), goal);
+    if (projection->shortlisted() > kMostShortlisted || cost >= leastCost) continue;
+    leastCost = cost;
+    best = projection;
   }
-  return shortest;
+  return best;
 }
 
 }  // namespace nbnn

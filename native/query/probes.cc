@@ -123,9 +123,12 @@ Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t co
 
 }  // namespace
 
+Probe Probe::only(std::span<const uint32_t> chosen) const {
+  return {queries.gather(chosen, {}), hidden, withoutHidden, isTopical};
+}
+
 Probe Probe::thinned(size_t count) const {
-  return {queries.gather(Random(count).sample(count, queries.count()), {}), hidden, withoutHidden,
-          isTopical};
+  return only(Random(count).sample(count, queries.count()));
 }
 
 Neighbours Probe::search(const IndexedVectors& vectors, size_t k, const Calibration::Point& effort,

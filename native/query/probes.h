@@ -15,6 +15,7 @@ struct Probe {
   // Its queries are about a few topics only, and another topic may fare worse.
   bool isTopical = false;
 
+  Probe only(std::span<const uint32_t> chosen) const;
   // With about `count` of the queries.
   Probe thinned(size_t count) const;
 

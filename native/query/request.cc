@@ -1,6 +1,7 @@
 #include "query/request.h"
 
 #include <algorithm>
+#include <numeric>
 
 namespace nbnn {
 
@@ -17,18 +18,22 @@ Neighbours joined(std::span<Neighbours> parts) {
   return all;
 }
 
-double recallOf(const Neighbours& found, const Neighbours& truth) {
-  size_t hits = 0;
+std::vector<uint32_t> missesOf(const Neighbours& found, const Neighbours& truth) {
+  std::vector<uint32_t> misses = truth.counts;
   auto next = found.distances.begin(), end = truth.distances.begin();
-  for (size_t query = 0; query < truth.counts.size(); next += found.counts[query++]) {
+  for (size_t query = 0; query < misses.size(); next += found.counts[query++]) {
     end += truth.counts[query];
     // A tie with the last true neighbour is as good as that one.
-    if (truth.counts[query] > 0)
-      hits += std::upper_bound(next, next + found.counts[query], end[-1]) - next;
+    if (misses[query] > 0)
+      misses[query] -= std::upper_bound(next, next + found.counts[query], end[-1]) - next;
   }
-  return truth.distances.empty()
-             ? 1
-             : static_cast<double>(hits) / static_cast<double>(truth.distances.size());
+  return misses;
+}
+
+double recallOf(const Neighbours& found, const Neighbours& truth) {
+  const std::vector<uint32_t> misses = missesOf(found, truth);
+  return 1 - std::accumulate(misses.begin(), misses.end(), 0.0) /
+                 static_cast<double>(std::max<size_t>(1, truth.distances.size()));
 }
 
 }  // namespace nbnn

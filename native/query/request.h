@@ -45,6 +45,9 @@ struct Neighbours {
 // The queries of each part after those of the last. The parts are used up.
 Neighbours joined(std::span<Neighbours> parts);
 
+// For each query, how many of its true neighbours were not found.
+std::vector<uint32_t> missesOf(const Neighbours& found, const Neighbours& truth);
+
 double recallOf(const Neighbours& found, const Neighbours& truth);
 
 }  // namespace nbnn

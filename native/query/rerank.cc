@@ -3,7 +3,7 @@
 namespace nbnn {
 namespace {
 
-constexpr size_t kAhead = 4;
+constexpr size_t kBytesAhead = 4096, kLeastAhead = 2, kMostAhead = 10;
 constexpr double kLeastPoints = 8;
 constexpr double kLeastDeviations = 1.2;
 // An approximate search may leave out the candidates that lie so many e-folds past its shortlist.
@@ -38,7 +38,8 @@ double LineFit::lastXReaching(double y, size_t winners, double foldWidth,
 
 Reranker::Reranker(const IndexedVectors& vectors, size_t k, bool exact)
     : vectors_(vectors),
-      distanceOf_(distanceKernels().exact(vectors.space().type, vectors.space().metric)),
+      distanceOf_(distanceKernels().fetching(vectors.space().type, vectors.space().metric)),
+      ahead_(std::clamp(kBytesAhead / vectors.space().rowBytes(), kLeastAhead, kMostAhead)),
       k_(k),
       exact_(exact),
       // Rounding errors point every way, so in many dimensions they all but cancel.
@@ -59,15 +60,19 @@ Rank Reranker::limit() const {
   if (exact_ || !quantizer.isProjected()) return rankOf(vectors_.space().lossless(), bound);
   // The bound of a projection is loose, and the candidates so far show what this query can expect.
   const double radius = quantizer.inCodeUnits(encoding_, radius_);
-  return rankOf(false, std::min(bound, trueByEstimate_.lastXReaching(
-                                           radius, best_.size(), foldWidth_,
-                                           quantizer.leastScatter(encoding_, radius))));
+  const double expected = trueByEstimate_.lastXReaching(radius, best_.size(), foldWidth_,
+                                                        quantizer.leastScatter(encoding_, radius));
+  // They say nothing of a vector that is far nearer than all of them, as one may be in a crowd.
+  const double ofFarNearer = quantizer.estimateOfCopy(encoding_) + radius / 4;
+  return rankOf(false, std::min(bound, std::max(expected, ofFarNearer)));
 }
 
-double Reranker::measure(uint32_t slot) {
+double Reranker::measure(uint32_t slot, uint32_t upcoming) {
   ++measured_;
-  const Neighbour found(distanceOf_(query_, vectors_.rows[slot], vectors_.space().dimensions),
-                        slot);
+  const Neighbour found(
+      distanceOf_(query_, vectors_.rows[slot], vectors_.space().dimensions,
+                  upcoming == kNoSlot ? nullptr : vectors_.rows.upcoming(upcoming)),
+      slot);
   requireIntact(std::isfinite(found.first), "vector");
   if (found.first > radius_ || (best_.size() == k_ && best_.front() < found)) return found.first;
   if (best_.size() == k_) {
@@ -84,28 +89,31 @@ double Reranker::measure(uint32_t slot) {
 
 void Reranker::measure(std::span<const uint32_t> slots, const Selector& selector) {
   for (size_t i = 0; i < slots.size(); ++i) {
-    if (i + 1 < slots.size()) vectors_.rows.prefetch(slots[i + 1]);
-    if (!selector.hides(slots[i])) measure(slots[i]);
+    if (!selector.hides(slots[i]))
+      measure(slots[i], i + ahead_ < slots.size() ? slots[i + ahead_] : kNoSlot);
   }
 }
 
-bool Reranker::rerank(Shortlist& list) {
+bool Reranker::rerank(Shortlist& list, std::span<const Key> next) {
   const Quantizer& quantizer = vectors_.quantizer;
   const bool learns = quantizer.isProjected() && !exact_;
   const std::span<const Key> keys = list.keys();
-  for (const Key key : keys.first(std::min(kAhead, keys.size())))
-    vectors_.rows.prefetch(slotIn(key));
+  for (size_t i = std::exchange(fetchedOfNext_, 0); i < std::min(ahead_, keys.size()); ++i)
+    vectors_.rows.prefetch(slotIn(keys[i]));
   const auto estimateAt = [&](size_t i) { return estimateOf(false, rankIn(keys[i])); };
   foldWidth_ = keys.size() < 8
                    ? INFINITY
                    : (estimateAt(keys.size() - 1) - estimateAt(keys.size() / 4 - 1)) / std::log(4);
   Rank bound = limit();
   for (size_t i = 0; i < keys.size() && rankIn(keys[i]) <= bound; ++i) {
-    if (i + kAhead < keys.size() && rankIn(keys[i + kAhead]) <= bound) {
-      vectors_.rows.prefetch(slotIn(keys[i + kAhead]));
+    uint32_t upcoming = kNoSlot;
+    if (i + ahead_ < keys.size() && rankIn(keys[i + ahead_]) <= bound) {
+      upcoming = slotIn(keys[i + ahead_]);
+    } else if (fetchedOfNext_ < std::min(ahead_, next.size())) {
+      upcoming = slotIn(next[fetchedOfNext_++]);
     }
     if (std::ranges::binary_search(quantizer.outliers(), slotIn(keys[i]))) continue;
-    const double before = radius_, distance = measure(slotIn(keys[i]));
+    const double before = radius_, distance = measure(slotIn(keys[i]), upcoming);
     if (learns) trueByEstimate_.add(estimateAt(i), quantizer.inCodeUnits(encoding_, distance));
     if (radius_ < before || (learns && radius_ != INFINITY && (i < 32 || i % 16 == 0)))
       bound = limit();

@@ -34,17 +34,20 @@ class Reranker {
   void measure(std::span<const uint32_t> slots, const Selector& selector);
 
   // Measures candidates until none of the rest can be a result. Returns false if the list ran out
-  // first, and was full.
-  bool rerank(Shortlist& list);
+  // first, and was full. `next` is the list of the query that follows, if any.
+  bool rerank(Shortlist& list, std::span<const Key> next);
 
   std::span<const Neighbour> finish();
   size_t measured() const { return measured_; }
 
  private:
-  double measure(uint32_t slot);
+  // Fetches the row of `upcoming` meanwhile, unless that is kNoSlot.
+  double measure(uint32_t slot, uint32_t upcoming);
 
   const IndexedVectors& vectors_;
-  DistanceFunction distanceOf_;
+  FetchingDistance distanceOf_;
+  size_t ahead_;  // so many rows are on their way from memory
+  size_t fetchedOfNext_ = 0;
   size_t k_;
   bool exact_;
   double confidence_;

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "index/blocks.h"
+#include "index/types.h"
 #include "query/rerank.h"
 
 namespace nbnn {
@@ -61,10 +62,12 @@ class SegmentSearch {
     if (vectors_.quantizer.isProjected() && plan_.effort.bounded && wanted > kLongestProjectedList)
       return kLongestProjectedList;
     // The spare places make a second search rare. Beside a scan they cost little.
-    const size_t spare = plan_.path == SearchPlan::Path::kScan
-                             ? std::clamp<size_t>(vectors_.size() / 1024, 14, 100) + k_ / 2
-                         : vectors_.quantizer.isProjected() ? 10 + k_ / 4
-                                                            : 4;
+    size_t spare =
+        vectors_.quantizer.isProjected()
+            ? (10 + k_ / 4) * (std::max<size_t>(16, vectors_.quantizer.shortlisted()) - 8) / 8
+            : 4;
+    if (plan_.path == SearchPlan::Path::kScan)
+      spare = std::max(spare, std::clamp<size_t>(vectors_.size() / 1024, 14, 100) + k_ / 2);
     return roundUp(wanted + k_ / 4 + spare, Shortlist::kKeysPerLine);
   }
 
@@ -138,8 +141,8 @@ class SegmentSearch {
   void runLossy() {
     const Quantizer& quantizer = vectors_.quantizer;
     const size_t count = queries_.count();
-    Matrix records(count, scan_.recordBytes);
     encodings_.resize(count);
+    const Matrix records = quantizer.encodeQueries(queries_, encodings_);
     const auto limitOf = [&](size_t i) {
       reranker_.start(queries_[i], encodings_[i], radii_[i]);
       return reranker_.limit();
@@ -148,7 +151,6 @@ class SegmentSearch {
     std::vector<Collector*> searched;
     std::vector<uint32_t> strangers;
     for (size_t i = 0; i < count; ++i) {
-      encodings_[i] = quantizer.encodeQuery(queries_[i], records.writable(i));
       Query query = scanKernels().prepare(scan_, records[i]);
       if (scan_.normWeight == 0) query.norm = quantizer.innerProductShift(encodings_[i]);
       Collector& collector = collectors.start(i, query, limitOf(i));
@@ -166,9 +168,9 @@ class SegmentSearch {
     size_t doubts = 0, stranger = 0;
     for (size_t i = 0; i < count; ++i) {
       job_.throwIfCancelled();
-      if (i + 1 < count) prefetchRows(collectors[i + 1].list);
       const bool isStranger = stranger < strangers.size() && strangers[stranger] == i;
-      const bool isSure = isStranger || rerank(i, collectors[i].list);
+      const bool isSure = isStranger || rerank(i, collectors[i].list,
+                                               i + 1 < count ? &collectors[i + 1].list : nullptr);
       const std::span<const Neighbour> best =
           isStranger ? ofStrangers[stranger++] : reranker_.finish();
       if (isSure && held.empty()) {
@@ -181,7 +183,7 @@ class SegmentSearch {
       doubts += isSure ? 0 : 1;
       // In small groups, as each second search may bring in every stored vector.
       if (doubts < kRetriedTogether && i + 1 < count) continue;
-      searchAgain(collectors, held);
+      searchAgain(collectors, held, secondCapacity());
       for (const Held& query : held) emit(query.index, query.best);
       held.clear();
       doubts = 0;
@@ -214,39 +216,54 @@ class SegmentSearch {
     return lists;
   }
 
-  bool rerank(size_t query, Shortlist& list) {
+  bool rerank(size_t query, Shortlist& list, Shortlist* next = nullptr) {
     reranker_.start(queries_[query], encodings_[query], radii_[query]);
     const std::span<const uint32_t> outliers = vectors_.quantizer.outliers();
     if (!outliers.empty()) reranker_.measure(outliers, selectingScan().hidden);
-    return reranker_.rerank(list);
+    return reranker_.rerank(
+        list, next != nullptr && next->sorted() != nullptr ? next->keys() : std::span<const Key>());
   }
 
-  // Collects every record that could beat the worst result so far, however many there are.
-  void searchAgain(Collectors& first, std::vector<Held>& held) {
+  // Collects the records that could beat the worst result so far: the first `capacity` of them, and
+  // then all if that leaves doubt. In a crowd there may be very many.
+  void searchAgain(Collectors& first, std::vector<Held>& held, size_t capacity) {
     std::vector<Held*> doubts;
     for (Held& query : held) {
       if (query.retryLimit) doubts.push_back(&query);
     }
+    if (doubts.empty()) return;
     const auto limitOf = [&](size_t i) { return doubts[i]->retryLimit.value_or(kNoLimit); };
-    Collectors again(doubts.size(), kMaxSlots);
+    Collectors again(doubts.size(), capacity);
     for (size_t i = 0; i < doubts.size(); ++i) {
       const Collector& before = first[doubts[i]->index];
       again.start(i, before.query, limitOf(i)).abandoned = before.abandoned;
     }
     Effort effort = plan_.effort;
-    effort.wanted = kMaxSlots;
+    effort.wanted = capacity;
     effort.bounded = true;
     collect(again.all(), effort, limitOf);
 
     for (size_t i = 0; i < doubts.size(); ++i) {
       job_.throwIfCancelled();
-      rerank(doubts[i]->index, again[i].list);
+      const bool isSure = rerank(doubts[i]->index, again[i].list);
+      doubts[i]->retryLimit =
+          isSure ? std::nullopt : std::optional(std::min(limitOf(i), reranker_.limit()));
+      first[doubts[i]->index].abandoned = again[i].abandoned;
       const std::span<const Neighbour> found = reranker_.finish();
       std::vector<Neighbour> both;
       std::ranges::set_union(doubts[i]->best, found, std::back_inserter(both));
       both.resize(std::min(k_, both.size()));
       doubts[i]->best = std::move(both);
     }
+    if (capacity < kMaxSlots) searchAgain(first, held, kMaxSlots);
+  }
+
+  // A walk costs far more with a long list, and a scan does not.
+  size_t secondCapacity() const {
+    const bool isWalked =
+        plan_.path == SearchPlan::Path::kStructure && &structureType(vectors_.plan.type) == &kGraph;
+    return isWalked && 3 * capacity() <= Shortlist::kLongestSorted ? Shortlist::kLongestSorted
+                                                                   : kMaxSlots;
   }
 
   void emit(size_t query, std::span<const Neighbour> best) {
@@ -254,13 +271,6 @@ class SegmentSearch {
     for (const auto& [distance, slot] : best) {
       result_.slots.push_back(slot);
       result_.distances.push_back(distance);
-    }
-  }
-
-  void prefetchRows(Shortlist& list) const {
-    if (list.sorted() == nullptr) return;
-    for (const Key key : list.keys().first(std::min<size_t>(list.keys().size(), 4))) {
-      vectors_.rows.prefetch(slotIn(key));
     }
   }
 

@@ -34,4 +34,20 @@ NBNN_INLINE Ints dot(Ints sum, const Points& points, const Quads& quads) {
          (Ints)_mm256_madd_epi16(points.odd, quads.odd);
 }
 
+// Nibbles do not saturate it, and eight of its results add up in 16 bits.
+#define NBNN_OWN_NIBBLE_DOT
+using NibbleSums = Shorts;
+constexpr size_t kMostNibbleDots = 8;
+
+NBNN_INLINE Shorts dotNibbles(Shorts sum, Bytes nibbles, Bytes quads) {
+  sum += (Shorts)_mm256_maddubs_epi16((__m256i)nibbles, (__m256i)quads);
+  // Or the compiler would reorder the additions, and run out of registers.
+  __asm__("" : "+x"(sum));
+  return sum;
+}
+
+NBNN_INLINE Ints widenSums(Shorts sums) {
+  return (Ints)_mm256_madd_epi16((__m256i)sums, _mm256_set1_epi16(1));
+}
+
 NBNN_TARGET_END

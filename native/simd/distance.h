@@ -16,8 +16,13 @@ constexpr size_t valueBytes(ValueType type) { return type == ValueType::kFloat32
 // large or too small.
 using DistanceFunction = double (*)(const void* a, const void* b, size_t dimensions);
 
+// The same, while another vector is fetched. Asked for all at once, much of it would not come.
+using FetchingDistance = double (*)(const void* a, const void* b, size_t dimensions,
+                                    const void* upcoming);
+
 struct DistanceKernels {
   DistanceFunction (*exact)(ValueType, Metric);
+  FetchingDistance (*fetching)(ValueType, Metric);
 };
 NBNN_DISPATCH(DistanceKernels, distanceKernels)
 

@@ -19,16 +19,19 @@ struct Sums {
 };
 
 template <typename Value, Metric kMetric>
-double distance(const void* first, const void* second, size_t dimensions) {
+NBNN_INLINE double distanceFetching(const void* first, const void* second, size_t dimensions,
+                                    const void* upcoming) {
   constexpr size_t kStep = kLanes / 2;
   const auto* a = static_cast<const Value*>(first);
   const auto* b = static_cast<const Value*>(second);
   Sums<kMetric, Doubles> even, odd;
   size_t i = 0;
   for (; i + 2 * kStep <= dimensions; i += 2 * kStep) {
+    if (upcoming != nullptr) __builtin_prefetch(static_cast<const Value*>(upcoming) + i, 0, 0);
     even.add(loadWidened<Doubles>(a + i), loadWidened<Doubles>(b + i));
     odd.add(loadWidened<Doubles>(a + i + kStep), loadWidened<Doubles>(b + i + kStep));
   }
+  if (upcoming != nullptr) __builtin_prefetch(static_cast<const Value*>(upcoming) + dimensions - 1);
   Sums<kMetric, double> total{sumLanes(even.main + odd.main),
                               sumLanes(even.squaresOfA + odd.squaresOfA),
                               sumLanes(even.squaresOfB + odd.squaresOfB)};
@@ -37,6 +40,11 @@ double distance(const void* first, const void* second, size_t dimensions) {
   if constexpr (kMetric == Metric::kL2) return total.main;
   if constexpr (kMetric == Metric::kInnerProduct) return 1 - total.main;
   return max(0.0, 1 - total.main / std::sqrt(total.squaresOfA * total.squaresOfB));
+}
+
+template <typename Value, Metric kMetric>
+double distance(const void* first, const void* second, size_t dimensions) {
+  return distanceFetching<Value, kMetric>(first, second, dimensions, nullptr);
 }
 
 // Integer sums are four times as wide as doubles, and the compiler finds the multiply-add itself.
@@ -75,7 +83,20 @@ DistanceFunction exact(ValueType type, Metric metric) {
   return exactOf<float>(metric);
 }
 
+template <typename Value>
+FetchingDistance fetchingOf(Metric metric) {
+  if (metric == Metric::kCosine) return distanceFetching<Value, Metric::kCosine>;
+  if (metric == Metric::kInnerProduct) return distanceFetching<Value, Metric::kInnerProduct>;
+  return distanceFetching<Value, Metric::kL2>;
+}
+
+FetchingDistance fetching(ValueType type, Metric metric) {
+  if (type == ValueType::kUint8) return fetchingOf<uint8_t>(metric);
+  if (type == ValueType::kInt8) return fetchingOf<int8_t>(metric);
+  return fetchingOf<float>(metric);
+}
+
 }  // namespace
 
-const DistanceKernels kDistanceKernels = {exact};
+const DistanceKernels kDistanceKernels = {exact, fetching};
 NBNN_TARGET_END

@@ -18,6 +18,7 @@
 //   toPoints(Bytes)             unsigned bytes, ready for dot()
 //   toQuads(Bytes)              signed bytes, ready for dot()
 //   dot(sum, points, quads)     each lane adds four of (point - kDotCentre) × quad
+//   dotNibbles(...)             only where that can be faster than dot(): see below
 //   shiftIn(previous, Longs)    the last lane of `previous`, then all but the last of the other
 //
 // Instructions are enabled by pragma and not by flag, so that the linker cannot pick an AVX copy of
@@ -112,6 +113,22 @@ NBNN_INLINE void storeBytes(void* target, Ints values) {
   store(target, __builtin_convertvector(values, VectorOf<uint8_t, kLanes>::Type));
 }
 
+// dotNibbles() is dot() for points below 16. Its sums may be narrow: they hold so many calls, and
+// widenSums() gives them as Ints.
+#ifndef NBNN_OWN_NIBBLE_DOT
+using NibbleSums = Ints;
+constexpr size_t kMostNibbleDots = SIZE_MAX;
+
+NBNN_INLINE Ints dotNibbles(Ints sum, Bytes nibbles, Bytes quads) {
+  return dot(sum, toPoints(nibbles), toQuads(quads));
+}
+
+NBNN_INLINE Ints widenSums(Ints sums) { return sums; }
+#endif
+
+NBNN_INLINE Bytes lowNibbles(Bytes bytes) { return bytes & 15; }
+NBNN_INLINE Bytes highNibbles(Bytes bytes) { return (Bytes)((Shorts)bytes >> 4) & 15; }
+
 NBNN_INLINE Floats toFloats(Ints values) { return __builtin_convertvector(values, Floats); }
 NBNN_INLINE Ints truncate(Floats values) { return __builtin_convertvector(values, Ints); }
 
@@ -146,6 +163,30 @@ NBNN_INLINE auto foldLanes(Vector vector) {
 template <typename Vector>
 NBNN_INLINE auto sumLanes(Vector vector) {
   return foldLanes<false>(vector);
+}
+
+using FourInts = VectorOf<int32_t, 4>::Type;
+
+template <typename Vector>
+NBNN_INLINE FourInts sumToFour(Vector vector) {
+  if constexpr (sizeof vector == sizeof(FourInts)) {
+    return vector;
+  } else {
+    typename VectorOf<int32_t, sizeof vector / 8>::Type halves[2];
+    __builtin_memcpy(halves, &vector, sizeof vector);
+    return sumToFour(halves[0] + halves[1]);
+  }
+}
+
+// The sums of the lanes of four vectors, in fewer steps than one by one.
+NBNN_INLINE FourInts sumLanesOfEach(const Ints* four) {
+  FourInts pairs[2];
+  NBNN_UNROLL for (size_t i = 0; i < 2; ++i) {
+    const FourInts a = sumToFour(four[2 * i]), b = sumToFour(four[2 * i + 1]);
+    pairs[i] = FourInts{a[0], b[0], a[1], b[1]} + FourInts{a[2], b[2], a[3], b[3]};
+  }
+  const FourInts a = pairs[0], b = pairs[1];
+  return FourInts{a[0], a[1], b[0], b[1]} + FourInts{a[2], a[3], b[2], b[3]};
 }
 
 template <typename Vector>

@@ -3,12 +3,9 @@
 #include <cfloat>
 #include <cstring>
 
-#include "core/random.h"
-
 namespace nbnn {
 namespace {
 
-constexpr size_t kRounds = 4;
 // The step of the best uniform quantizer of a standard normal value, by its bits (Max, 1960).
 constexpr float kSteps[] = {0,       1.596f,  0.9957f, 0.586f, 0.3352f,
                             0.1881f, 0.1041f, 0.0569f, 0.0308f};
@@ -21,9 +18,7 @@ RowCodec::RowCodec(size_t dimensions, size_t bits, Buffer<float> centre)
                 "storage");
   if (bits == kHalf) return;
   centre_ = Buffer<float>(centre_.readAll());
-  Random random(dimensions);
-  signs_.resize(kRounds * dimensions);
-  for (float& sign : signs_) sign = random.next() % 2 == 0 ? 1 : -1;
+  rotation_ = Rotation(dimensions);
 }
 
 RowCodec::RowCodec(size_t dimensions, const Sections& sections)
@@ -42,19 +37,6 @@ size_t RowCodec::rowBytes() const {
   return bits_ == kHalf ? 2 * dimensions_ : sizeof(float) + divideUp(dimensions_, 8) * bits_;
 }
 
-// Random signs and a Hadamard transform, by turns on the first and the last power of two of values.
-void RowCodec::rotate(float* values, bool backwards) const {
-  const size_t span = std::bit_floor(dimensions_);
-  for (size_t step = 0; step < kRounds; ++step) {
-    const size_t round = backwards ? kRounds - 1 - step : step;
-    float* part = values + (round % 2 == 0 ? 0 : dimensions_ - span);
-    const float* signs = &signs_[round * dimensions_];
-    if (backwards) rowKernels().hadamard(part, span);
-    for (size_t i = 0; i < span; ++i) part[i] *= signs[i];
-    if (!backwards) rowKernels().hadamard(part, span);
-  }
-}
-
 double RowCodec::offsetOf(const float* values) const {
   return distanceKernels().exact(ValueType::kFloat32, Metric::kL2)(values, centre_.address(0),
                                                                    dimensions_);
@@ -71,7 +53,7 @@ void RowCodec::encodeRow(const float* values, uint8_t* stored) const {
     turned[i] =
         static_cast<float>((static_cast<double>(values[i]) - *centre_.address(i)) * inverse);
   }
-  rotate(turned.data(), false);
+  rotation_.apply(turned.data());
 
   const auto half = static_cast<float>(1 << (bits_ - 1));
   double squares = 0;
@@ -108,25 +90,9 @@ void RowCodec::decode(const uint8_t* stored, float* values) const {
   }
   float scale = 0;
   std::memcpy(&scale, stored, sizeof scale);
-  const float lowest = 0.5f - static_cast<float>(1 << (bits_ - 1));
-  const uint64_t mask = (uint64_t{1} << bits_) - 1;
-  const uint8_t *codes = stored + sizeof scale, *end = stored + rowBytes();
-  for (size_t first = 0; first < dimensions_; first += 8, codes += bits_) {
-    uint64_t word = 0;
-    if (end - codes >= 8) {
-      std::memcpy(&word, codes, 8);
-    } else {
-      std::memcpy(&word, codes, bits_);
-    }
-    for (size_t i = first; i < std::min(first + 8, dimensions_); ++i, word >>= bits_) {
-      values[i] = lowest + static_cast<float>(static_cast<int32_t>(word & mask));
-    }
-  }
-  rotate(values, true);
-  const float* centre = centre_.address(0);
-  for (size_t i = 0; i < dimensions_; ++i) {
-    values[i] = std::clamp(values[i] * scale + centre[i], -FLT_MAX, FLT_MAX);
-  }
+  rowKernels().unpack({stored + sizeof scale, stored + rowBytes()}, bits_, dimensions_, values);
+  rotation_.undo(values);
+  rowKernels().rescale(values, scale, centre_.address(0), dimensions_);
 }
 
 }  // namespace nbnn

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "codec/rotation.h"
 #include "core/sections.h"
 #include "index/space.h"
 #include "simd/level.h"
@@ -14,8 +15,10 @@ constexpr float kLargestHalf = 65504, kSmallestNormalHalf = 0x1p-14f;
 struct RowKernels {
   void (*toHalves)(const float* values, size_t count, uint16_t* halves);
   void (*fromHalves)(const uint16_t* halves, size_t count, float* values);
-  // The Walsh-Hadamard transform, scaled to keep lengths. `count` is a power of two.
-  void (*hadamard)(float* values, size_t count);
+  // Codes of `bits` each, eight to a word, as levels around 0.
+  void (*unpack)(std::span<const uint8_t> codes, size_t bits, size_t count, float* values);
+  // values = values × scale + centre, within the range of floats
+  void (*rescale)(float* values, float scale, const float* centre, size_t count);
 };
 NBNN_DISPATCH(RowKernels, rowKernels)
 
@@ -42,11 +45,10 @@ class RowCodec {
 
  private:
   void encodeRow(const float* values, uint8_t* stored) const;
-  void rotate(float* values, bool backwards) const;
 
   size_t dimensions_, bits_;
   Buffer<float> centre_;
-  std::vector<float> signs_;
+  Rotation rotation_;
 };
 
 }  // namespace nbnn

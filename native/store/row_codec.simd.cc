@@ -1,5 +1,7 @@
 #include "store/row_codec.h"
 
+#include <cfloat>
+
 #include "simd/target.h"
 
 NBNN_TARGET_BEGIN
@@ -35,48 +37,42 @@ void fromHalves(const uint16_t* halves, size_t count, float* values) {
   for (; i < count; ++i) values[i] = widenHalves<float>(int32_t{halves[i]});
 }
 
-// The butterflies between lanes that are `Stride` apart, and then those of longer strides.
-template <size_t Stride>
-NBNN_INLINE Floats mixLanes(Floats values) {
-  if constexpr (Stride == kLanes) {
-    return values;
-  } else {
-    Floats partners, signs;
-    NBNN_UNROLL for (size_t lane = 0; lane < kLanes; ++lane) {
-      partners[lane] = values[lane ^ Stride];
-      signs[lane] = (lane & Stride) == 0 ? 1 : -1;
+void unpack(std::span<const uint8_t> codes, size_t bits, size_t count, float* values) {
+  using Words = VectorOf<uint32_t, 8>::Type;
+  using Levels = VectorOf<float, 8>::Type;
+  const auto width = static_cast<uint32_t>(bits), mask = (1U << width) - 1;
+  const Words shifts = Words{0, 1, 2, 3, 0, 1, 2, 3} * width;
+  const float lowest = 0.5f - static_cast<float>(1 << (bits - 1));
+  for (size_t first = 0, at = 0; first < count; first += 8, at += bits) {
+    const bool isWhole = at + 8 <= codes.size() && first + 8 <= count;
+    uint64_t word = 0;
+    if (isWhole) {
+      word = load<uint64_t>(&codes[at]);
+    } else {
+      for (size_t byte = 0; byte < bits; ++byte) word |= uint64_t{codes[at + byte]} << 8 * byte;
     }
-    return mixLanes<2 * Stride>(values * signs + partners);
+    const auto low = static_cast<uint32_t>(word), high = static_cast<uint32_t>(word >> 4 * bits);
+    const Words eight = Words{low, low, low, low, high, high, high, high} >> shifts & mask;
+    const Levels levels =
+        __builtin_convertvector((VectorOf<int32_t, 8>::Type)eight, Levels) + lowest;
+    if (isWhole) {
+      store(values + first, levels);
+    } else {
+      for (size_t i = first; i < min(first + 8, count); ++i) values[i] = levels[i - first];
+    }
   }
 }
 
-void hadamard(float* values, size_t count) {
-  const float scale = 1 / std::sqrt(static_cast<float>(count));
-  if (count < kLanes) {
-    for (size_t i = 0; i < count; ++i) values[i] *= scale;
-    for (size_t stride = 1; stride < count; stride *= 2) {
-      for (size_t i = 0; i < count; ++i) {
-        if ((i & stride) != 0) continue;
-        const float low = values[i], high = values[i + stride];
-        values[i] = low + high;
-        values[i + stride] = low - high;
-      }
-    }
-    return;
+void rescale(float* values, float scale, const float* centre, size_t count) {
+  size_t i = 0;
+  for (; i + kLanes <= count; i += kLanes) {
+    const Floats moved = load<Floats>(values + i) * scale + load<Floats>(centre + i);
+    store(values + i, min(max(moved, splat<Floats>(-FLT_MAX)), splat<Floats>(FLT_MAX)));
   }
-  for (size_t i = 0; i < count; i += kLanes)
-    store(values + i, mixLanes<1>(load<Floats>(values + i) * scale));
-  for (size_t stride = kLanes; stride < count; stride *= 2) {
-    for (size_t i = 0; i < count; i += kLanes) {
-      if ((i & stride) != 0) continue;
-      const auto low = load<Floats>(values + i), high = load<Floats>(values + i + stride);
-      store(values + i, low + high);
-      store(values + i + stride, low - high);
-    }
-  }
+  for (; i < count; ++i) values[i] = min(max(values[i] * scale + centre[i], -FLT_MAX), FLT_MAX);
 }
 
 }  // namespace
 
-const RowKernels kRowKernels = {toHalves, fromHalves, hadamard};
+const RowKernels kRowKernels = {toHalves, fromHalves, unpack, rescale};
 NBNN_TARGET_END

@@ -36,6 +36,15 @@ class RowStore {
     piece.rows.prefetch(slot - piece.first);
   }
 
+  // Where a plain row lies, for the caller to fetch bit by bit. One with a codec is fetched here.
+  const uint8_t* upcoming(size_t slot) const {
+    const Piece& piece = pieceOf(slot);
+    if (!piece.codec)
+      return piece.rows.region().address((slot - piece.first) * piece.rows.stride());
+    piece.rows.prefetch(slot - piece.first);
+    return nullptr;
+  }
+
   Matrix gather(std::span<const uint32_t> slots, const Job& job) const;
 
   // All the rows in one matrix. That is a copy, unless they are in one already.

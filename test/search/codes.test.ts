@@ -10,12 +10,12 @@ import { useFolder } from './support/process';
 import { clustered, range } from './support/vectors';
 
 /** Wide rows with far fewer effective dimensions than values. */
-function embeddings(dimensions: number, seed = 1) {
+function embeddings(dimensions: number, seed = 1, noise = 0.05) {
   const random = new Random(seed);
   const basis = range(24).map((i) => range(dimensions).map(() => random.gaussian() / (1 + i / 4)));
   return (count: number) =>
     range(count).map(() => {
-      const row = range(dimensions).map(() => 0.05 * random.gaussian());
+      const row = range(dimensions).map(() => noise * random.gaussian());
       for (const axis of basis) {
         const weight = random.gaussian();
         for (let d = 0; d < dimensions; d++) row[d] += weight * axis[d];
@@ -37,19 +37,39 @@ function atEachLevel(check: (level: string) => void) {
 }
 
 describe('projected codes', () => {
-  const draw = embeddings(200);
-  const rows = draw(8500);
-  const queries = draw(30);
-  const strangers = embeddings(200, 2)(10);
+  const narrow = embeddings(200);
+  const rows = narrow(8500);
+  /** Topics in which every dimension counts, and few are far from 0. */
+  const sparse = (count: number) => {
+    const random = new Random(count);
+    const value = (chance: Random) => (chance.next() < 0.1 ? chance.gaussian() : 0);
+    return range(count).map(() => {
+      const topic = new Random(random.below(400));
+      return range(256).map(() => Math.fround(value(topic) + 0.5 * value(random)));
+    });
+  };
+  const unit = (row: number[]) => {
+    const length = Math.hypot(...row);
+    return row.map((value) => Math.fround(value / length));
+  };
 
-  for (const [type, metric] of [
-    ['graph', 'cosine'],
-    ['ivf', 'l2'],
-    ['kdforest', 'l2'],
+  for (const [type, metric, draw, codeDimensions, codeBytes] of [
+    ['graph', 'cosine', narrow, 56, 64],
+    ['ivf', 'l2', narrow, 56, 68],
+    ['kdforest', 'l2', narrow, 56, 68],
+    ['graph', 'l2', sparse, 240, 128],
+    ['ivf', 'ip', (count: number) => sparse(count).map(unit), 240, 132],
   ] as const) {
-    it(`shorten a wide ${type}, which stays exact on request`, async () => {
-      const twin = await Twin.of({ dimensions: 200, type, metric }, rows);
-      expect(twin.index.stats().codeDimensions).to.equal(56);
+    it(`give a wide ${type} ${codeDimensions} values in ${codeBytes} bytes, and it stays exact on request`, async () => {
+      const stored = draw === narrow ? rows : draw(8500);
+      const dimensions = stored[0].length;
+      const queries = draw(30);
+      const strangers = embeddings(dimensions, 2)(10);
+      const twin = await Twin.of({ dimensions, type, metric, spill: 0, trees: 1 }, stored);
+      const stats = twin.index.stats();
+      expect(stats.codeDimensions).to.equal(codeDimensions);
+      const others = 4 * dimensions + (type === 'graph' ? 136 : 0);
+      expect(stats.bytes / 8500 - others).to.be.within(codeBytes, 1.35 * codeBytes);
       twin.index = VectorIndex.fromBuffer(twin.index.toBuffer());
       const { work } = await twin.index.searchBatch(queries, 10, { work: true });
       expect(work!.reranked / queries.length).to.be.below(30);
@@ -69,11 +89,42 @@ describe('projected codes', () => {
           ).to.equal(1);
       });
 
-      await twin.add(embeddings(200, 2)(500));
+      // A few writes are folded into the structure, and many of another kind make a new one.
+      await twin.remove(range(200));
+      await twin.add(draw(200));
+      twin.index = VectorIndex.fromBuffer(twin.index.toBuffer());
+      expect(await twin.recall(queries)).to.be.at.least(0.95);
+      await twin.add(embeddings(dimensions, 2)(500));
       await twin.index.compact();
       expect(await twin.recall(strangers)).to.be.at.least(0.95);
     });
   }
+
+  it('find each of a crowd of near-copies', async () => {
+    const random = new Random(4);
+    const stored = sparse(8500);
+    const crowd = range(60).map(() =>
+      stored[0].map((x) => Math.fround(x + 0.01 * random.gaussian())),
+    );
+    const twin = await Twin.of({ dimensions: 256, type: 'graph' }, [...stored, ...crowd]);
+    expect(twin.index.stats().codeDimensions).to.equal(240);
+    expect(await twin.recall(crowd, 1)).to.be.at.least(0.95);
+  });
+
+  it('take 4 bits for each axis under compact storage', async () => {
+    const options = { dimensions: 128, type: 'ivf', recall: 0.9 } as const;
+    const draw = embeddings(128, 1, 0.9);
+    const twin = await Twin.of({ ...options, storage: 'compact' }, draw(8500));
+    twin.index = VectorIndex.fromBuffer(twin.index.toBuffer());
+    const { codeDimensions, bytes } = twin.index.stats();
+    expect(codeDimensions).to.equal(112);
+    expect(bytes / 8500).to.be.below(190);
+    const shares = draw(50).map((query) => {
+      const { ids } = twin.index.search(query, 10);
+      return twin.truth(query, 10).filter(({ id }) => ids.includes(id)).length / 10;
+    });
+    expect(mean(shares)).to.be.at.least(0.9);
+  });
 
   it('are not used by flat, or where they would lose neighbours', async () => {
     const random = new Random(3);

@@ -4,6 +4,7 @@
 #include "index/graph/grow.h"
 #include "index/graph/shrink.h"
 #include "index/graph/walk.h"
+#include "index/nibbles.h"
 #include "index/types.h"
 
 namespace nbnn {
@@ -15,13 +16,25 @@ constexpr size_t kWorthInterleaving = 8;
 // once it has been scanned.
 constexpr size_t kLongestKeptAsBlocks = 256, kMostBytesKeptAsBlocks = 32 << 20;
 
+// The records of the entry nodes, with nodes in place of slots. `from` is the space of `nodes`.
+Region entryBlocksOf(const GraphNodes& nodes, const Space& from, const Space& to) {
+  const Scan scan(to, 0);
+  const std::span<const uint32_t> entries = nodes.entries.readAll();
+  Region blocks(divideUp(entries.size(), kBlockRecords) * scan.layout.bytes);
+  fillBlocks(scan, unpackRecords(from, nodes.records.gather(entries, {}), {}), entries,
+             blocks.data());
+  return blocks;
+}
+
+// A graph is linked in unpacked records.
+StructurePtr packedGraph(const Space& space, GraphNodes nodes, const Job& job);
+
 class Graph : public Structure {
  public:
-  Graph(const Space& space, GraphNodes nodes) : space_(space), nodes_(std::move(nodes)) {
-    const Scan scan(space, 0);
-    entryBlocks_ = Region(divideUp(nodes_.entries.size(), kBlockRecords) * scan.layout.bytes);
-    appendToBlocks(scan, nodes_.records, nodes_.entries.readAll(), 0, 0, entryBlocks_.data());
-  }
+  Graph(const Space& space, GraphNodes nodes)
+      : space_(space),
+        nodes_(std::move(nodes)),
+        entryBlocks_(entryBlocksOf(nodes_, space, space)) {}
 
   size_t size() const override { return nodes_.twins.size(); }
 
@@ -33,11 +46,13 @@ class Graph : public Structure {
   // In nanoseconds: each record is a cache miss and a place in the heap, while a scan streams.
   double examineCost() const override {
     constexpr size_t kCachedBytes = 24 << 20;
-    const size_t bytes = space_.dimensions + 12;
+    const size_t bytes = BlockLayout(space_).bytes / kBlockRecords;
     return (19 + 0.03 * bytes) / (bytes * (size() * bytes <= kCachedBytes ? 0.014 : 0.03));
   }
   double readCost() const override { return 6; }
-  size_t cheapChecks() const override { return 600; }
+  size_t cheapChecks() const override {
+    return std::clamp<size_t>(1200 * kCacheLine / nodes_.records.stride(), 300, 600);
+  }
 
   size_t search(const Scan& scan, std::span<Collector* const> collectors, const Effort& effort,
                 const Job& job) const override {
@@ -57,7 +72,7 @@ class Graph : public Structure {
       scanRun(scan, blocks, 0, blocks.size(), collectors, job);
       return size() * collectors.size();
     }
-    Walker walker(nodes_, entryBlocks_, scan, effort, job);
+    Walker walker(space_, nodes_, entryBlocks_, scan, effort, job);
     alignas(kCacheLine) Key keys[Shortlist::kLongestSorted];
     Shortlist found;
     size_t examined = 0;
@@ -79,13 +94,16 @@ class Graph : public Structure {
   }
 
   StructurePtr extended(const Matrix& records, const Job& job) const override {
-    return std::make_shared<Graph>(space_,
-                                   growGraph(space_, nodes_, entryBlocks_, records, 0, job));
+    const Space plain = space_.unpacked();
+    return packedGraph(
+        space_,
+        growGraph(plain, unpackedNodes(job), entryBlocksOf(nodes_, space_, plain), records, 0, job),
+        job);
   }
 
   StructurePtr without(const Bitmap& removed, const Job& job) const override {
-    GraphNodes nodes = shrinkGraph(space_, nodes_, removed, job);
-    return nodes.entries.empty() ? nullptr : std::make_shared<Graph>(space_, std::move(nodes));
+    GraphNodes nodes = shrinkGraph(space_.unpacked(), unpackedNodes(job), removed, job);
+    return nodes.entries.empty() ? nullptr : packedGraph(space_, std::move(nodes), job);
   }
 
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
@@ -93,7 +111,7 @@ class Graph : public Structure {
     parallelRanges(job, slots.size(), 4096, [&](size_t first, size_t end) {
       for (size_t i = first; i < end; ++i) {
         if (i + 8 < end) nodes_.records.prefetch(nodeOf[slots[i + 8]]);
-        std::copy_n(nodes_.records[nodeOf[slots[i]]], rows.stride(), rows.writable(i));
+        unpackRecord(space_, nodes_.records[nodeOf[slots[i]]], rows.writable(i));
       }
     });
   }
@@ -133,17 +151,30 @@ class Graph : public Structure {
   }
 
  private:
+  GraphNodes unpackedNodes(const Job& job) const {
+    GraphNodes nodes = nodes_;
+    nodes.records = unpackRecords(space_, nodes_.records, job);
+    return nodes;
+  }
+
   void offerSlots(const Scan& scan, std::span<const Key> nodeKeys, Shortlist& list) const {
-    for (const Key key : nodeKeys) __builtin_prefetch(nodes_.slots.address(slotIn(key)));
+    constexpr size_t kAtOnce = 64;
+    Rank ranks[kAtOnce] = {};
+    uint32_t slots[kAtOnce];
+    size_t count = 0;
+    const auto flush = [&] { walkKernels().offerAll(list, ranks, slots, std::exchange(count, 0)); };
     const bool hasTwins = size() > nodes_.count();
     for (const Key key : nodeKeys) {
       size_t offered = 0;
       nodes_.forEachSlot(slotIn(key), [&](uint32_t slot) {
         if (scan.hidden.hides(slot)) return hasTwins;
-        scanKernels().offer(list, keyOf(rankIn(key), slot));
+        ranks[count] = rankIn(key);
+        slots[count] = slot;
+        if (++count == kAtOnce) flush();
         return hasTwins && ++offered < list.capacity();
       });
     }
+    flush();
   }
 
   // Calls use(blocks) with the records of all slots, a few blocks at a time.
@@ -151,6 +182,7 @@ class Graph : public Structure {
   void forEachRun(const Scan& scan, Use use) const {
     constexpr size_t kBlocksAtOnce = 16;
     Region blocks(kBlocksAtOnce * scan.layout.bytes);
+    Matrix unpacked(space_.packed ? kBlocksAtOnce * kBlockRecords : 0, scan.recordBytes);
     std::vector<const uint8_t*> records;
     std::vector<uint32_t> slots;
     const auto flush = [&] {
@@ -167,7 +199,9 @@ class Graph : public Structure {
     };
     for (size_t node = 0; node < nodes_.count(); ++node) {
       nodes_.forEachSlot(node, [&](uint32_t slot) {
-        records.push_back(nodes_.records[node]);
+        if (space_.packed)
+          unpackRecord(space_, nodes_.records[node], unpacked.writable(slots.size()));
+        records.push_back(space_.packed ? unpacked[slots.size()] : nodes_.records[node]);
         slots.push_back(slot);
         if (slots.size() == kBlocksAtOnce * kBlockRecords) flush();
         return size() > nodes_.count();
@@ -196,17 +230,22 @@ class Graph : public Structure {
   Lazy<Region> blocks_;
 };
 
+StructurePtr packedGraph(const Space& space, GraphNodes nodes, const Job& job) {
+  nodes.records = packRecords(space, nodes.records, job);
+  return std::make_shared<Graph>(space, std::move(nodes));
+}
+
 StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
   require(plan.degree > 0 && plan.degree <= kMaxDegree, "the degree is out of range");
   GraphNodes empty;
   empty.degree = plan.degree;
-  return std::make_shared<Graph>(space,
-                                 growGraph(space, empty, {}, std::move(records), plan.seed, job));
+  return packedGraph(
+      space, growGraph(space.unpacked(), empty, {}, std::move(records), plan.seed, job), job);
 }
 
 StructurePtr load(const Space& space, size_t size, const Sections& sections) {
   GraphNodes nodes{0,
-                   Matrix(sections.get("records"), space.recordBytes()),
+                   Matrix(sections.get("records"), space.storedBytes()),
                    sections.get<uint32_t>("links"),
                    sections.get<uint32_t>("slots"),
                    sections.get<uint32_t>("twins"),

@@ -3,11 +3,13 @@
 #include "index/graph/grow.h"
 
 #include <cstring>
+#include <optional>
 #include <string_view>
 
 #include "core/groups.h"
 #include "core/random.h"
 #include "index/graph/link.h"
+#include "index/graph/neighbours.h"
 #include "index/graph/walk.h"
 #include "index/ivf.h"
 #include "index/types.h"
@@ -19,7 +21,7 @@ constexpr size_t kNearCandidates = 64;
 constexpr size_t kFarCandidates = 16;
 // Each level of longer links is chosen from a sample this many times smaller.
 constexpr size_t kLevelRatio = 16;
-constexpr size_t kChecksPerRoot = 10;
+constexpr size_t kChecksPerRoot = 10, kCellsVisited = 20;
 constexpr size_t kMostScannedWhole = 4096;
 constexpr size_t kWalkChecks = 2000;
 
@@ -61,7 +63,7 @@ std::vector<Key> nearestOldNodes(const Space& space, const GraphNodes& old,
   const Scan scan(space.geometric(), old.twins.size());
   const Effort effort{kWalkChecks, 0, kNearCandidates};
   parallelRanges(job, records.count(), 64, [&](size_t first, size_t end) {
-    Walker walker(old, entryBlocks, scan, effort, job);
+    Walker walker(space, old, entryBlocks, scan, effort, job);
     Collectors collectors(1, kNearCandidates);
     for (size_t i = first; i < end; ++i) {
       Collector& collector = collectors.start(0, scanKernels().prepare(scan, records[i]));
@@ -133,12 +135,14 @@ void joinOldTwins(const GraphNodes& old, const Matrix& records, Arrivals& arriva
   });
 }
 
-std::vector<uint32_t> orderByCell(const Router& router, const Matrix& added,
-                                  const std::vector<uint32_t>& rows, const Job& job) {
-  const Groups<uint32_t> cells = groupByLabel(router.assign(added, job), router.cells());
+// Sorts `rows` by their cells, and returns these.
+Groups<uint32_t> orderByCell(const Router& router, const Matrix& added, std::vector<uint32_t>& rows,
+                             const Job& job) {
+  Groups<uint32_t> cells = groupByLabel(router.assign(added, job), router.cells());
   std::vector<uint32_t> ordered(rows.size());
   std::ranges::transform(cells.values(), ordered.begin(), [&](uint32_t i) { return rows[i]; });
-  return ordered;
+  rows = std::move(ordered);
+  return cells;
 }
 
 // New nodes bring their share of entries, so that a new region of the space has some of its own.
@@ -168,8 +172,10 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
 
   Matrix added = fresh.size() == records.count() ? records : records.gather(fresh, job);
   const std::shared_ptr<const Router> router = routerFor(space, added, random.next(), job);
+  std::optional<Groups<uint32_t>> cells;
   if (router) {
-    fresh = orderByCell(*router, added, fresh, job);
+    cells = orderByCell(*router, added, fresh, job);
+    added = {};
     added = records.gather(fresh, job);
   }
   records = {};
@@ -183,12 +189,16 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
 
   Linker linker(space, nodes);
   linkFar(space, added, countFrom(firstNode, fresh.size()), linker, random, job);
-  const Effort effort{kChecksPerRoot * rootOf(added.count()), 0, kNearCandidates};
-  findNearest(*buildCellIndex(space, router, added, job), space, added, effort, job,
-              [&](size_t i, std::span<const Key> keys) {
-                linker.offer(firstNode + i, keys, firstNode);
-                if (firstNode > 0) linker.offer(firstNode + i, arrivals.oldNeighboursOf(fresh[i]));
-              });
+  const auto link = [&](size_t i, std::span<const Key> keys) {
+    linker.offer(firstNode + i, keys, firstNode);
+    if (firstNode > 0) linker.offer(firstNode + i, arrivals.oldNeighboursOf(fresh[i]));
+  };
+  if (cells) {
+    findNeighbours(space, *router, *cells, added, kCellsVisited, kNearCandidates, job, link);
+  } else {
+    findNearest(*buildFlat(space, added, job), space, added,
+                {Effort::kEverything, 0, kNearCandidates}, job, link);
+  }
   linker.addReverseLinks(firstNode, job);
   linker.adoptOrphans();
   return nodes;

@@ -97,19 +97,33 @@ void Linker::choose(uint32_t node, std::vector<uint32_t>& candidates) {
   }
 }
 
+// A part of the nodes at a time, or their incoming links would take as much memory as the graph's.
 void Linker::addReverseLinks(size_t firstNew, const Job& job) {
-  const Groups<uint32_t> incoming(nodes_.count(), [&](auto emit) {
+  constexpr size_t kParts = 6, kLeastInPart = 1 << 15;
+  const size_t count = nodes_.count(),
+               part = std::max(kLeastInPart, divideUp(count - firstNew, kParts));
+  for (size_t first = 0, end = 0; first < count; first = end) {
+    end = std::min(count, std::max(first, firstNew) + part);
+    addReverseLinks(firstNew, first, end - first, job);
+  }
+}
+
+void Linker::addReverseLinks(size_t firstNew, size_t firstTarget, size_t targets, const Job& job) {
+  const Groups<uint32_t> incoming(targets, [&](auto emit) {
     for (size_t node = firstNew; node < nodes_.count(); ++node) {
-      for (const uint32_t link : linksOf(node)) emit(link, node);
+      for (const uint32_t link : row(node)) {
+        if (link - firstTarget < targets) emit(link - firstTarget, node);
+      }
     }
   });
-  parallelRanges(job, nodes_.count(), 512, [&](size_t first, size_t end) {
+  parallelRanges(job, targets, 512, [&](size_t first, size_t end) {
     std::vector<uint32_t> all;
-    for (size_t node = first; node < end; ++node) {
-      if (incoming[node].empty()) continue;
+    for (size_t target = first; target < end; ++target) {
+      if (incoming[target].empty()) continue;
+      const size_t node = firstTarget + target;
       const std::span<uint32_t> links = linksOf(node);
       all.assign(links.begin(), links.end());
-      for (const uint32_t source : incoming[node]) {
+      for (const uint32_t source : incoming[target]) {
         uint32_t known = 0;
         for (const uint32_t link : links) known |= link == source;
         if (known == 0) all.push_back(source);

@@ -22,6 +22,7 @@ class Linker {
  private:
   std::span<uint32_t> row(size_t node);
   std::span<uint32_t> linksOf(size_t node);
+  void addReverseLinks(size_t firstNew, size_t firstTarget, size_t targets, const Job& job);
   void choose(uint32_t node, std::vector<uint32_t>& candidates);
 
   Scan scan_;

@@ -32,6 +32,14 @@ struct GraphNodes {
       slot = next;
     }
   }
+
+  bool isVisible(size_t node, const Selector& selector) const {
+    bool isHidden = true;
+    forEachSlot(node, [&](uint32_t slot) {
+      return (isHidden = selector.hides(slot)) && twins.size() > count();
+    });
+    return !isHidden;
+  }
 };
 
 }  // namespace nbnn

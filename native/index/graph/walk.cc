@@ -1,256 +1,198 @@
 #include "index/graph/walk.h"
 
-#include <numeric>
-
 #include "index/blocks.h"
+#include "index/nibbles.h"
 
 namespace nbnn {
 namespace {
 
 constexpr size_t kEntriesTaken = 8;
+constexpr double kRestartsPerMargin = 100, kMostRestarts = 64;
 constexpr size_t kLeastGuides = 10;
 constexpr size_t kChecksPerGuide = 4;
 // At most so many new records are expected of each node that a walk has yet to follow.
 constexpr size_t kChecksPerNode = 8;
 
-}  // namespace
+// The job is looked at after so many.
+constexpr size_t kMostChecksAtOnce = 16384;
 
-Walker::Scratch& Walker::scratchOfThread() {
-  thread_local Scratch scratch;
-  return scratch;
+Trail& trailOfThread() {
+  thread_local Trail trail;
+  return trail;
 }
 
-Walker::Walker(const GraphNodes& nodes, const Region& entryBlocks, const Scan& scan,
-               const Effort& effort, const Job& job)
-    : nodes_(nodes),
+}  // namespace
+
+Walker::Walker(const Space& space, const GraphNodes& nodes, const Region& entryBlocks,
+               const Scan& scan, const Effort& effort, const Job& job)
+    : space_(space),
+      nodes_(nodes),
       entryBlocks_(entryBlocks),
       scan_(scan),
       effort_(effort),
       job_(job),
-      kernels_(scanKernels()),
-      scratch_(scratchOfThread()) {
-  if (scratch_.seen.size() <= nodes.count() / 64) scratch_.seen.resize(nodes.count() / 64 + 1);
+      trail_(trailOfThread()) {
+  if (trail_.seen.size() <= nodes.count() / 64) trail_.seen.resize(nodes.count() / 64 + 1);
 }
 
 Walker::~Walker() { forgetSeen(); }
 
 void Walker::forgetSeen() {
-  for (const uint32_t node : scratch_.seenNodes) scratch_.seen[node / 64] = 0;
-  scratch_.seenNodes.clear();
+  uint64_t* seen = trail_.seen.data();
+  for (const uint32_t node : std::span(trail_.nodes).first(trail_.count)) seen[node / 64] = 0;
+  seen[nodes_.count() / 64] = 0;
+  trail_.count = trail_.measured = 0;
+  trail_.frontier.clear();
 }
 
-bool Walker::isVisible(uint32_t node) const {
-  if (scan_.hidden.empty()) return true;
-  bool hidden = true;
-  nodes_.forEachSlot(node, [&](uint32_t slot) { return hidden = scan_.hidden.hides(slot); });
-  return !hidden;
-}
-
-void Walker::enter(const Query& query, Fetch& fetch) {
-  alignas(kCacheLine) Key keys[kEntriesTaken];
-  Collector nearest{query, {}};
-  nearest.list.start(kEntriesTaken, kNoLimit, keys);
+void Walker::rankEntries(Collector& nearest) const {
   Scan scan = scan_;
   scan.slotCount = nodes_.count();
   scan.hidden = {};
   Collector* collector = &nearest;
   scanRun(scan, entryBlocks_, 0, entryBlocks_.size(), {&collector, 1}, job_);
+}
+
+void Walker::enter(Walk& walk) {
+  forgetSeen();
+  trail_.seen[nodes_.count() / 64] = uint64_t{1} << (nodes_.count() % 64);
+  alignas(kCacheLine) Key keys[kEntriesTaken];
+  Collector nearest{walk.query, {}};
+  nearest.list.start(kEntriesTaken, kNoLimit, keys);
+  rankEntries(nearest);
 
   uint32_t entries[kEntriesTaken];
   const uint32_t* end = std::ranges::transform(nearest.list.keys(), entries, slotIn).out;
-  fetchUnseen({entries, end}, fetch);
+  walkKernels().meet(walk, {entries, end});
 }
 
-void Walker::fetchUnseen(std::span<const uint32_t> candidates, Fetch& fetch) {
-  const size_t nodeCount = nodes_.count();
-  uint64_t* seen = scratch_.seen.data();
-  size_t count = 0;
-  for (const uint32_t node : candidates) {
-    if (node >= nodeCount) break;
-    fetch.nodes[count] = node;
-    count += ~seen[node / 64] >> (node % 64) & 1;
+// The neighbours of a strange query may lie in several places far apart, with no short way from one
+// to the next. A greedy walk from each of many entries finds those places.
+void Walker::restart(Walk& walk, size_t count) {
+  alignas(kCacheLine) Key entryKeys[Shortlist::kLongestSorted],
+      nearestKeys[Shortlist::kKeysPerLine];
+  Collector entries{walk.query, {}};
+  entries.list.start(count, kNoLimit, entryKeys);
+  rankEntries(entries);
+  const Effort greedy{.wanted = 2, .withoutHidden = effort_.withoutHidden};
+  Scan unfiltered = scan_;
+  if (!effort_.withoutHidden) unfiltered.hidden = {};
+  const size_t first = trail_.count;
+  for (const Key entry : entries.list.keys()) {
+    if (trail_.count > effort_.budget) break;
+    Shortlist nearest;
+    nearest.start(greedy.wanted, kNoLimit, nearestKeys);
+    Walk descent{nodes_, unfiltered, greedy, trail_, walk.query, nearest};
+    trail_.frontier.clear();
+    trail_.frontier.push(entry);
+    walkKernels().follow(descent, trail_.count + kMostChecksAtOnce);
   }
-  scratch_.seenNodes.insert(scratch_.seenNodes.end(), fetch.nodes, fetch.nodes + count);
-  for (size_t i = 0; i < count; ++i) {
-    const uint32_t node = fetch.nodes[i];
-    nodes_.records.prefetch(node);
-    seen[node / 64] |= uint64_t{1} << (node % 64);
-  }
-  if (effort_.withoutHidden) {
-    const auto hidden = [&](uint32_t node) { return !isVisible(node); };
-    count = std::remove_if(fetch.nodes, fetch.nodes + count, hidden) - fetch.nodes;
-  }
-  fetch.count = count;
+  trail_.frontier.clear();
+  walkKernels().adopt(walk, first);
+  follow(walk);
 }
 
-void Walker::measure(const Query& query, const Fetch& fetch, Rank* ranks) const {
-  const uint8_t* records[kMaxDegree];
-  for (size_t i = 0; i < fetch.count; ++i) records[i] = nodes_.records[fetch.nodes[i]];
-  kernels_.measure(scan_, query, {records, fetch.count}, ranks);
-}
-
-void Walker::consider(const Query& query, const Fetch& fetch, Shortlist& found) {
-  Rank ranks[kMaxDegree];
-  measure(query, fetch, ranks);
-  Key near[kMaxDegree + 1];
-  size_t count = 0;
-  const Rank bound = std::max(bound_, found.limit());
-  for (size_t i = 0; i < fetch.count; ++i) {
-    near[count] = keyOf(ranks[i], fetch.nodes[i]);
-    count += ranks[i] <= bound;
-  }
-  if (effort_.margin > 0 && slack_ == 0) {
-    Key far[kMaxDegree + 1];
-    size_t farCount = 0;
-    for (size_t i = 0; i < fetch.count; ++i) {
-      far[farCount] = keyOf(ranks[i], fetch.nodes[i]);
-      farCount += ranks[i] > bound_;
-    }
-    scratch_.passedOver.insert(scratch_.passedOver.end(), far, far + farCount);
-  }
-  for (const Key key : std::span(near, count)) {
-    if (rankIn(key) <= bound_) {
-      const uint32_t* links = nodes_.links.address(slotIn(key) * nodes_.degree);
-      __builtin_prefetch(links);
-      __builtin_prefetch(links + nodes_.degree - 1);
-      scratch_.frontier.push(key);
-    }
-    if (guided_) kernels_.offer(guide_, key);
-    if (rankIn(key) <= found.limit() && isVisible(slotIn(key))) {
-      kernels_.offer(found, key);
-      ++findsSinceBound_;
-    }
-  }
-  // A long list has to be sorted to tell its radius.
-  if (found.sorted() != nullptr || findsSinceBound_ > effort_.wanted / 8 || guided_) {
-    updateBound(query, found);
-  }
-}
-
-// The walk follows every node within (1 + reach) times the squared radius of its results. A hard
-// query, with many nodes about equally far, thus gets more work than an easy one. Under `ip`, the
-// reach is a share of the last result's product.
-void Walker::updateBound(const Query& query, Shortlist& found) {
-  const bool cheap = found.sorted() != nullptr || findsSinceBound_ > effort_.wanted / 8;
-  Rank radius = cheap ? found.radius(effort_.wanted) : found.limit();
-  if (cheap) findsSinceBound_ = 0;
-  if (guided_) radius = std::max(radius, guide_.limit());
-
-  const double squared = estimateOf(scan_.lossless, radius);
-  const double scale = scan_.normWeight > 0 ? squared : std::abs(query.norm - squared);
-  if (radius == kNoLimit) return;
-  bound_ =
-      std::min(bound_, rankOf(scan_.lossless, squared + std::max(slack_, scale * effort_.reach)));
-}
-
-// The links of the best result tell how far apart stored vectors lie here. Where the results are
-// further than that from the query, they are not each other's neighbours, and the walk must look
-// wider.
-bool Walker::widen(Shortlist& found) {
-  const std::span<const Key> best = found.keys();
-  if (effort_.margin == 0 || best.empty() || found.radius(effort_.wanted) == kNoLimit) return false;
+// How far apart stored vectors lie around a node, by its links.
+double Walker::linkLength(uint32_t node) const {
   const uint8_t* records[kMaxDegree];
   size_t count = 0;
-  for (const uint32_t link : nodes_.linksOf(slotIn(best[0]))) {
+  for (const uint32_t link : nodes_.linksOf(node)) {
     if (link < nodes_.count()) records[count++] = nodes_.records[link];
   }
-  if (count == 0) return false;
+  if (count == 0) return 0;
   Scan geometric = scan_;
   geometric.normWeight = 1;
+  thread_local std::vector<uint32_t> quads;
+  quads.assign(scan_.recordBytes / sizeof(uint32_t), 0);
+  auto* record = reinterpret_cast<uint8_t*>(quads.data());
+  unpackRecord(space_, nodes_.records[node], record);
   Rank ranks[kMaxDegree];
-  kernels_.measure(geometric, kernels_.prepare(geometric, nodes_.records[slotIn(best[0])]),
-                   {records, count}, ranks);
+  scanKernels().measure(geometric, scanKernels().prepare(geometric, record), {records, count},
+                        ranks);
   std::nth_element(ranks, ranks + count / 2, ranks + count);
-  const double link = estimateOf(scan_.lossless, ranks[count / 2]);
-  const double radius = estimateOf(scan_.lossless, found.radius(effort_.wanted));
+  return estimateOf(scan_.lossless, ranks[count / 2]);
+}
+
+// Where the results are further from the query than stored vectors are from each other, they are
+// not each other's neighbours, and the walk must look elsewhere and wider.
+void Walker::widen(Walk& walk) {
+  Shortlist& found = walk.found;
+  if (found.keys().empty() || found.radius(effort_.wanted) == kNoLimit) return;
+  const double link = linkLength(slotIn(found.keys()[0]));
   // The first results say how strange the query is, however many are wanted.
   const double first =
       estimateOf(scan_.lossless, found.radius(std::min(kLeastGuides, effort_.wanted)));
-  slack_ = effort_.margin * (scan_.normWeight > 0 ? std::min(first - link, std::sqrt(first * link))
-                                                  : std::sqrt(link));
-  const Rank wider = rankOf(scan_.lossless, radius + slack_);
-  if (wider <= bound_) return false;
-  bound_ = wider;
-  for (const Key key : scratch_.passedOver) {
-    if (rankIn(key) <= bound_) scratch_.frontier.push(key);
+  const bool isByProduct = scan_.normWeight == 0;
+  const double strangeness = isByProduct || first >= 2 * link ? 1 : std::max(0.0, first / link - 1);
+  const double restarts =
+      std::min(kMostRestarts, kRestartsPerMargin * effort_.margin * strangeness);
+  if (restarts >= 2) restart(walk, static_cast<size_t>(restarts));
+
+  walk.slack = effort_.margin *
+               (isByProduct ? std::sqrt(link) : std::min(first - link, std::sqrt(first * link)));
+  const double radius = estimateOf(scan_.lossless, found.radius(effort_.wanted));
+  const Rank wider = std::min(kNoLimit - 1, rankOf(scan_.lossless, radius + walk.slack));
+  if (gaveUp_ || wider <= walk.bound) return;
+  trail_.frontier.clear();
+  for (size_t i = 0; i < trail_.count; ++i) {
+    const Rank rank = trail_.ranks[i];
+    if (rank > walk.bound && rank <= wider) trail_.frontier.push(keyOf(rank, trail_.nodes[i]));
   }
-  return true;
+  walk.bound = wider;
+  follow(walk);
 }
 
 // It is better to give up early, so the nodes that wait within the bound are counted now and then.
-bool Walker::isOverBudget() {
-  const size_t seen = scratch_.seenNodes.size();
-  if (seen < nextForecast_) return false;
-  nextForecast_ = seen + effort_.budget / 8;
-  // Within a crowd, most of a node's links have been seen already.
-  const size_t steps = steps_ - std::exchange(stepsAtForecast_, steps_),
-               found = seen - std::exchange(seenAtForecast_, seen);
-  if (steps == steps_) return seen > effort_.budget;
-  const size_t waiting = std::ranges::count_if(scratch_.frontier.keys(),
-                                               [&](Key key) { return rankIn(key) <= bound_; });
-  return seen + waiting * std::min(kChecksPerNode, divideUp(found, std::max<size_t>(1, steps))) >
-         effort_.budget;
+void Walker::follow(Walk& walk) {
+  const size_t between = std::clamp<size_t>(effort_.budget / 8, 1, kMostChecksAtOnce);
+  while (!gaveUp_) {
+    const size_t seenBefore = trail_.count, stepsBefore = walk.steps;
+    if (walkKernels().follow(walk, seenBefore + between)) return;
+    job_.throwIfCancelled();
+    if (effort_.budget == Effort::kEverything) continue;
+    // The first steps find more than the rest. Within a crowd, most links have been seen already.
+    const size_t each =
+        stepsBefore == 0
+            ? 0
+            : std::min(kChecksPerNode, divideUp(trail_.count - seenBefore,
+                                                std::max<size_t>(1, walk.steps - stepsBefore)));
+    const size_t waiting = std::ranges::count_if(
+        trail_.frontier.keys(), [&](Key key) { return rankIn(key) <= walk.bound; });
+    gaveUp_ = trail_.count + waiting * each > effort_.budget;
+  }
 }
 
 size_t Walker::walk(const Query& query, Shortlist& found) {
-  forgetSeen();
-  scratch_.frontier.clear();
-  bound_ = kNoLimit;
-  findsSinceBound_ = 0;
+  Walk walk{nodes_, scan_, effort_, trail_, query, found};
+  Shortlist guide;
+  alignas(kCacheLine) Key guideKeys[Shortlist::kLongestSorted];
   const bool isBudgeted = effort_.checks > 0 && effort_.reach == 0;
-  guided_ = isBudgeted || found.limit() != kNoLimit;
-  if (guided_) {
-    const size_t guides = isBudgeted ? effort_.checks / kChecksPerGuide : 0;
-    guide_.start(std::max(kLeastGuides, guides), kNoLimit, guideKeys_);
+  if (isBudgeted || found.limit() != kNoLimit) {
+    guide.start(std::max(kLeastGuides, isBudgeted ? effort_.checks / kChecksPerGuide : 0), kNoLimit,
+                guideKeys);
+    walk.guide = &guide;
   }
-  scratch_.passedOver.clear();
-  slack_ = 0;
   gaveUp_ = false;
-  nextForecast_ = effort_.budget / 8;
-  steps_ = stepsAtForecast_ = seenAtForecast_ = 0;
-
-  Fetch entries;
-  enter(query, entries);
-  follow(query, entries, found);
-  if (!gaveUp_ && widen(found)) {
-    entries.count = 0;
-    follow(query, entries, found);
-  }
-  return scratch_.seenNodes.size();
-}
-
-// One node's neighbours are measured while those of the next are on their way from memory.
-void Walker::follow(const Query& query, Fetch& first, Shortlist& found) {
-  MinHeap& frontier = scratch_.frontier;
-  const auto isSpent = [&] {
-    return effort_.checks > 0 && scratch_.seenNodes.size() >= effort_.checks &&
-           found.limit() != kNoLimit;
-  };
-  Fetch second;
-  Fetch *arrived = &first, *asked = &second;
-  while (!gaveUp_) {
-    const bool goesOn = !frontier.empty() && rankIn(frontier.top()) <= bound_ && !isSpent();
-    if (!goesOn && arrived->count == 0) break;
-    asked->count = 0;
-    if (goesOn) fetchUnseen(nodes_.linksOf(slotIn(frontier.pop())), *asked);
-    consider(query, *arrived, found);
-    std::swap(arrived, asked);
-    if (++steps_ % 1024 == 0) job_.throwIfCancelled();
-    gaveUp_ = isOverBudget();
-  }
+  enter(walk);
+  follow(walk);
+  // The caller reads these next.
+  for (const Key key : found.keys()) __builtin_prefetch(nodes_.slots.address(slotIn(key)));
+  if (!gaveUp_ && effort_.margin > 0) widen(walk);
+  return trail_.count;
 }
 
 size_t Walker::sweep(const Query& query, Shortlist& found) {
   job_.throwIfCancelled();
-  Fetch fetch;
+  const ScanKernels& kernels = scanKernels();
+  const uint8_t* records[kMaxDegree];
   Rank ranks[kMaxDegree];
   for (size_t first = 0; first < nodes_.count(); first += kMaxDegree) {
-    fetch.count = std::min(kMaxDegree, nodes_.count() - first);
-    std::iota(fetch.nodes, fetch.nodes + fetch.count, first);
-    measure(query, fetch, ranks);
-    for (size_t i = 0; i < fetch.count; ++i) {
-      if (ranks[i] <= found.limit() && isVisible(first + i)) {
-        kernels_.offer(found, keyOf(ranks[i], first + i));
+    const size_t count = std::min(kMaxDegree, nodes_.count() - first);
+    for (size_t i = 0; i < count; ++i) records[i] = nodes_.records[first + i];
+    kernels.measure(scan_, query, {records, count}, ranks);
+    for (size_t i = 0; i < count; ++i) {
+      if (ranks[i] <= found.limit() && nodes_.isVisible(first + i, scan_.hidden)) {
+        kernels.offer(found, keyOf(ranks[i], first + i));
       }
     }
   }
