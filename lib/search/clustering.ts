@@ -70,7 +70,7 @@ export async function kmeans(
 }
 
 /**
- * The middle of `kmeans` alone, as the published baselines have it: so many iterations from random
+ * Plain Lloyd's algorithm, as the published baselines have it: so many iterations from random
  * rows, on 8-bit codes. No cluster is empty, so there are fewer if the rows have too few values.
  */
 export async function lloyd(

@@ -38,7 +38,7 @@ function checkMeta({ options, nextId, organization }: Meta): Format1Index {
             ...checkSettings(tuning.plan),
           },
           size: checkInteger('size', tuning.size, 0, MAX_VECTORS),
-          // There, null stood for a scan.
+          // In format 1, null stood for a scan.
           leastReach: Float32Array.from([0, 1], (i) =>
             tuning.leastReach?.[i] === null
               ? -1

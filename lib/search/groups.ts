@@ -171,7 +171,7 @@ export async function searchGroups(
 
   const { draft: queries, fill } = draftQueries(engine, vectors);
   const filling = runInTurns(fill, signal);
-  // It is awaited in the call's turn, which an abort may forestall.
+  // An abort may come before this is awaited, and must leave no unhandled rejection.
   filling.catch(() => undefined);
   try {
     return await engine.read(async (snapshot, index) => {

@@ -10,7 +10,7 @@ export const MAX_NESTING = 32;
 
 const VALUES = 'a string, a finite number, a boolean, null, a Date, an array or a plain object';
 
-/** In any realm. */
+/** Also true of one from another realm, as under Jest. */
 export function isPlainObject(value: unknown): value is Record<string, unknown> {
   if (typeof value !== 'object' || value === null) return false;
   const prototype: unknown = Object.getPrototypeOf(value);

@@ -107,7 +107,7 @@ export class BatchSearcher {
     const queries = drafting.draft;
     const { signal } = search;
     const filling = fillInTurns(drafting, signal);
-    // It is awaited in the call's turn, which an abort may forestall.
+    // An abort may come before this is awaited, and must leave no unhandled rejection.
     filling?.catch(() => undefined);
     try {
       return await engine.read(async (snapshot, index) => {
@@ -134,7 +134,7 @@ export class BatchSearcher {
     }
   }
 
-  /** Returns how many there can be. */
+  /** Refuses too many results, and returns the most that there can be. */
   #checkResults(
     snapshot: Snapshot,
     queries: number,

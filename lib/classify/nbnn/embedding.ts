@@ -13,7 +13,10 @@ import type { NbnnSettings } from './defaults';
 const AXES = 62;
 /** Each axis is divided by its variance to this power; 0.5 would be full whitening. */
 const WHITENING = 0.25;
-/** Whether an edge is dark on light or light on dark says less than its direction. Whitening roots this. */
+/**
+ * The weight of an edge's polarity (dark on light, or the reverse), which says less than its direction.
+ * Half-whitening leaves the square root of this.
+ */
 const POLARITY = 0.25;
 /** What a step of a colour byte counts in a point of full `LENGTH`. */
 const COLOUR_GAIN = 0.8;

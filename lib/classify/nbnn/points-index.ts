@@ -33,7 +33,7 @@ export function createIndex(
     type: index,
     optimizeFor: 'throughput',
     trees,
-    // A model is all index, so each copy would add its share to the file.
+    // The index is nearly all of a model's file, so spilled copies would enlarge it as much.
     spill: 0,
     checks: LEAST_CHECKS,
     seed,
