@@ -9,7 +9,10 @@ const MODULES = [
   'report/plot-libraries',
   'core/csv-libraries',
   'images/dinov2/protobuf-library',
+  'images/decoders/bmp-library',
   'bench/files/npy-library',
+  'cli/cli-libraries',
+  'cli/lock-library',
 ];
 
 function licenceNotice(folder: string): string {

@@ -1,10 +1,12 @@
 import { stat } from 'node:fs/promises';
+import { createRequire } from 'node:module';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Model } from '../classify/model';
 import { fileError, NbnnError } from '../core/errors';
 import { CALL } from './call';
 import { type OpenFlags, readModel } from './data';
 import { interruption as signal } from './interrupt';
+import type * as Lock from './lock-library';
 import { note } from './output';
 
 /** The lock of a killed command is taken over after this long. */
@@ -47,7 +49,7 @@ async function versionOf(path: string): Promise<string> {
 
 async function waitForLock(path: string): Promise<() => Promise<void>> {
   // It installs signal handlers as it loads, which the other commands can do without.
-  const { lock } = await import('proper-lockfile');
+  const { lock } = createRequire(__filename)('./lock-library') as typeof Lock;
   for (let tries = 0; ; tries++) {
     try {
       return await lock(path, { stale: STALE_MS, update: 1000, onCompromised: () => undefined });

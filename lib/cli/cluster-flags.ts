@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option } from './cli-libraries';
 import type { Model } from '../classify/model';
 import { checkSettings, QUERY_SETTING_NAMES, readNumber } from '../classify/settings';
 import type { ClusterOptions, RemoteModel } from '../cluster';

@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command } from './cli-libraries';
 import { methodNamed } from '../classify/methods';
 import { loadModel, type Model } from '../classify/model';
 import { checkSettings, QUERY_SETTING_NAMES, type Settings } from '../classify/settings';

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option } from './cli-libraries';
 import type { Prediction } from '../classify/prediction';
 import { readNumber } from '../classify/settings';
 import { NbnnError } from '../core/errors';

@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { pathToFileURL } from 'node:url';
-import { type Command, Option } from 'commander';
+import { type Command, Option } from './cli-libraries';
 import type { FeatureExtractor } from '../classify/features';
 import type { TrainOptions } from '../classify/train';
 import { messageOf, NbnnError } from '../core/errors';

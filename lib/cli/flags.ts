@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option } from './cli-libraries';
 import { METHODS, methodNamed } from '../classify/methods';
 import {
   checkSettings,

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { availableParallelism } from 'node:os';
 import { join } from 'node:path';
 import { inspect } from 'node:util';
-import { Command, CommanderError } from 'commander';
+import { Command, CommanderError } from './cli-libraries';
 import { fileError, NbnnError } from '../core/errors';
 import { addAddCommand } from './commands/add';
 import { addAuditCommand } from './commands/audit';

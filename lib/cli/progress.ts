@@ -1,4 +1,4 @@
-import { SingleBar } from 'cli-progress';
+import { SingleBar } from './cli-libraries';
 import type { Progress } from '../classify/run';
 import { duration } from '../evaluate/wording';
 

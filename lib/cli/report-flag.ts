@@ -1,5 +1,5 @@
 import { resolve } from 'node:path';
-import type { Command } from 'commander';
+import type { Command } from './cli-libraries';
 import { checkDistinct, checkWritable } from './check-output';
 import { note } from './output';
 

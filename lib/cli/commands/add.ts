@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { NbnnError } from '../../core/errors';
 import { respelled } from '../../evaluate/labels';
 import { counted } from '../../evaluate/wording';

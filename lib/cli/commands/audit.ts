@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { type Audit, audit } from '../../classify/audit';
 import type { Settings } from '../../classify/settings';
 import { counted, percent } from '../../evaluate/wording';

@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '../cli-libraries';
 import { COLUMNS } from '../../bench/columns';
 import { isInstalled, LIBRARY_NAMES, nodeContender, packageOf } from '../../bench/contenders';
 import { loadSplit } from '../../bench/load-split';

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { flagOf, SETTING_NAMES, SETTINGS } from '../../classify/settings';
 import { timed } from '../../core/timed';
 import {

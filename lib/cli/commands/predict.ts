@@ -1,6 +1,6 @@
 import { createInterface } from 'node:readline';
 import { setFlagsFromString } from 'node:v8';
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '../cli-libraries';
 import type { Model } from '../../classify/model';
 import type { Progress } from '../../classify/run';
 import { flagOf, QUERY_SETTING_NAMES } from '../../classify/settings';

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import type { Model } from '../../classify/model';
 import { counted } from '../../evaluate/wording';
 import { listImages } from '../../images/folder';

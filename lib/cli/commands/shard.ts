@@ -1,5 +1,5 @@
 import { format, parse } from 'node:path';
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { MAX_SHARDS } from '../../classify/nbnn/shards';
 import { checkInteger } from '../../core/validate';
 import { type Id, VectorIndex } from '../../search';

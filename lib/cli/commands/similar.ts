@@ -1,4 +1,4 @@
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { QUERY_SETTING_NAMES } from '../../classify/settings';
 import { type ErrorCode, NbnnError } from '../../core/errors';
 import { listImages } from '../../images/folder';

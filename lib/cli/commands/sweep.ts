@@ -1,4 +1,4 @@
-import { type Command, Option } from 'commander';
+import { type Command, Option } from '../cli-libraries';
 import { parseSetting, readNumber, type Settings } from '../../classify/settings';
 import { checkOneOf, invalid } from '../../core/validate';
 import { onCommonImages } from '../../evaluate/compare';

@@ -1,5 +1,5 @@
 import { stat } from 'node:fs/promises';
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { asFlags, type Settings } from '../../classify/settings';
 import { train } from '../../classify/train';
 import type { Shard } from '../../classify/types';

@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import type { Command } from 'commander';
+import type { Command } from '../cli-libraries';
 import { addConnectionFlags, clusterOptionsOf, type ConnectionFlags } from '../cluster-flags';
 import { addFeaturesFlag, type FeaturesFlag } from '../features-flag';
 import { addCommonFlags, type CommonFlags, usageError } from '../flags';

@@ -1,8 +1,6 @@
-import { createRequire } from 'node:module';
-import type * as Bmp from 'bmp-ts';
-
 import { checkPixelCount, IMAGE_LIMITS } from '../limits';
 import type { Pixels } from '../types';
+import type * as Bmp from './bmp-library';
 
 // Byte offsets of header fields.
 const HEADER_SIZE = 14;
@@ -19,7 +17,8 @@ const BASIC_HEADER_SIZE = 40;
 export function decodeBmp(file: Buffer): Pixels {
   checkHeader(file);
   // On first use, so that programs which only search never load it.
-  const { decode } = createRequire(__filename)('bmp-ts') as typeof Bmp;
+  // eslint-disable-next-line @typescript-eslint/no-require-imports -- a bundler must see it
+  const { decode } = require('./bmp-library') as typeof Bmp;
   const { data, width, height } = decode(withoutUnusedMasks(file), {
     toRGBA: true,
     maxResolutionInMP: IMAGE_LIMITS.unpackedPixels / 1e6,
