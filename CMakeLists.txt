@@ -9,6 +9,7 @@ set(CMAKE_OSX_DEPLOYMENT_TARGET 11.0 CACHE STRING "The oldest macOS to run on")
 project(nbnn LANGUAGES CXX)
 
 set(NBNN_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(NBNN_SIZE_FLAGS "" CACHE STRING "Further flags for the code that holds no inner loop")
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -39,11 +40,19 @@ endif()
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cc)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS native/*.simd.cc)
 file(GLOB binding_sources CONFIGURE_DEPENDS native/binding/*.cc)
-list(REMOVE_ITEM core_sources ${kernel_sources} ${binding_sources})
+# These only direct the work, so a prebuilt addon has them compiled for size.
+set(upkeep_sources build change collection config folder format1 log maintenance merge policy
+                   row_storage tune)
+list(TRANSFORM upkeep_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/native/collection/\\0.cc")
+list(REMOVE_ITEM core_sources ${kernel_sources} ${binding_sources} ${upkeep_sources})
 
 find_package(Threads REQUIRED)
 add_library(nbnn_core STATIC ${core_sources})
 target_link_libraries(nbnn_core PUBLIC Threads::Threads)
+
+add_library(nbnn_upkeep OBJECT ${upkeep_sources})
+target_compile_options(nbnn_upkeep PRIVATE "SHELL:${NBNN_SIZE_FLAGS}")
+target_sources(nbnn_core PRIVATE $<TARGET_OBJECTS:nbnn_upkeep>)
 
 # Every kernel source is compiled once for each instruction set: see native/simd/target.h.
 set(levels portable)
@@ -67,6 +76,7 @@ if(CMAKE_JS_VERSION)
   target_include_directories(nbnn SYSTEM PRIVATE ${CMAKE_JS_INC})
   # A worker thread that is being terminated cannot take an exception.
   target_compile_definitions(nbnn PRIVATE NAPI_CPP_EXCEPTIONS NODE_API_SWALLOW_UNTHROWABLE_EXCEPTIONS)
+  target_compile_options(nbnn PRIVATE "SHELL:${NBNN_SIZE_FLAGS}")
   target_link_libraries(nbnn PRIVATE nbnn_core)
   if(APPLE)
     # The loader merges the types of exceptions by name, also with those of other addons.
@@ -94,6 +104,7 @@ if(CMAKE_CROSSCOMPILING)
   set(headers <algorithm> <atomic> <cmath> <functional> <map> <memory> <mutex> <numeric> <optional>
               <span> <string> <vector>)
   target_precompile_headers(nbnn_core PRIVATE ${headers})
+  target_precompile_headers(nbnn_upkeep PRIVATE ${headers})
   foreach(level ${levels})
     target_precompile_headers(nbnn_${level} PRIVATE ${headers})
     if(NBNN_X64)

@@ -49,6 +49,8 @@ const SPEED_FLAGS = [
   '-mllvm -inline-threshold=600',
   '-mllvm -x86-cmov-converter=false',
 ];
+// They follow the flags above and override them, since a tarball holds the code seven times.
+const SIZE_FLAGS = '-Xclang -Os -mllvm -inline-threshold=50';
 // Apple's ABI demands frame pointers.
 const NO_FRAME_POINTERS = '-Xclang -mframe-pointer=none';
 // A thread's whole stack is 128 KiB under musl, and 512 KiB on macOS.
@@ -90,6 +92,7 @@ function crossBuild(platform: string): string {
     // With -O3 and -fPIC on every call, CMake's probes and the addon share one build of the runtime.
     CMAKE_CXX_COMPILER: tool('c++', `-target ${target} -O3 -fPIC -g0 -s ${WARNING_FLAGS}`),
     CMAKE_CXX_FLAGS_RELEASE: ['-O3', '-DNDEBUG', ...flags].join(' '),
+    NBNN_SIZE_FLAGS: SIZE_FLAGS,
     CMAKE_AR: tool('ar'),
     CMAKE_RANLIB: tool('ranlib'),
     // CMake counts a library of Windows among the programs.
