@@ -1,6 +1,8 @@
 // Recall and cost with default settings on hard cases. Arguments name cases and types.
+import { quantile } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
 import { type IndexType, type SearchOptions, VectorIndex } from '../../lib/search';
+import { publish } from '../figures';
 import { markdownTable } from '../markdown';
 import { HARD_CASES, type HardCase, type Question, type Row } from './cases';
 
@@ -9,6 +11,13 @@ const TYPES: IndexType[] = ['ivf', 'kdforest', 'graph', 'auto'];
 interface Answers {
   distances: number[][];
   microseconds: number;
+}
+
+/** What one type did over all cases. Times are over those of flat, or of ordinary data. */
+interface Tally {
+  recalls: number[];
+  times: number[];
+  builds: number[];
 }
 
 /** With its CPU seconds. */
@@ -45,15 +54,16 @@ function recallOf(found: Answers, truth: Answers): number {
   return shares.reduce((sum, share) => sum + share) / shares.length;
 }
 
-async function measure(name: string, types: IndexType[]): Promise<string[][]> {
+async function measure(name: string, tallies: Map<IndexType, Tally>): Promise<string[][]> {
   const hard = await HARD_CASES[name]();
   const [flat, flatSeconds] = await build(hard, hard.rows, 'flat');
   const indexes: VectorIndex[] = [];
   const builds: string[] = [];
-  for (const type of types) {
+  for (const [type, tally] of tallies) {
     const [index, seconds] = await build(hard, hard.rows, type);
     const usual = hard.ordinary && (await build(hard, hard.ordinary, type));
     usual?.[0].dispose();
+    if (usual) tally.builds.push(seconds / usual[1]);
     indexes.push(index);
     builds.push(
       `${rounded(seconds)} s${usual ? `, ${rounded(seconds / usual[1])}×` : ''}${type === 'auto' ? `, ${index.stats().type}` : ''}`,
@@ -66,9 +76,11 @@ async function measure(name: string, types: IndexType[]): Promise<string[][]> {
       ? ask(flat, question).distances.map((distances) => distances.at(-1)!)
       : undefined;
     const truth = ask(flat, question, radii);
-    const cells = indexes.map((index) => {
-      const found = ask(index, question, radii);
-      return `${recallOf(found, truth).toFixed(3)}, ${rounded(found.microseconds / truth.microseconds)}×`;
+    const cells = [...tallies.values()].map(({ recalls, times }, at) => {
+      const found = ask(indexes[at], question, radii);
+      recalls.push(recallOf(found, truth));
+      times.push(found.microseconds / truth.microseconds);
+      return `${recalls.at(-1)!.toFixed(3)}, ${rounded(times.at(-1)!)}×`;
     });
     rows.push([name, question.name, `${rounded(truth.microseconds)} µs`, ...cells]);
   }
@@ -83,9 +95,38 @@ async function main(): Promise<void> {
   };
   const types = chosen(TYPES);
   const rows = [['Case', 'Queries', 'flat', ...types]];
-  for (const name of chosen(Object.keys(HARD_CASES))) rows.push(...(await measure(name, types)));
+  const tallies = new Map<IndexType, Tally>(
+    types.map((type) => [type, { recalls: [], times: [], builds: [] }]),
+  );
+  for (const name of chosen(Object.keys(HARD_CASES))) rows.push(...(await measure(name, tallies)));
   console.log('Each cell is the recall, and the time over that of flat.\n');
   console.log(markdownTable(rows));
+  const all = [...tallies.values()];
+  publish({
+    page: 'benchmarks',
+    title: 'Hard queries',
+    command: 'npm run bench -- hard-cases',
+    method: `Default settings, 30,000 to 100,000 vectors, and ${all[0].times.length} sets of queries, each asked once and one query at a time. They
+      are unlike the data, far from what a filter or removals leave, among copies and near-copies, from new families or
+      after drift, with k up to 1,000 or a radius. The command prints every case.`,
+    results: [
+      [
+        ['Over all cases', ...types.map((type) => `\`${type}\``)],
+        ['Least recall', ...all.map(({ recalls }) => Math.min(...recalls).toFixed(3))],
+        [
+          'Time over that of `flat`: median; worst',
+          ...all.map(
+            ({ times }) => `${rounded(quantile(times, 0.5))}×; ${rounded(Math.max(...times))}×`,
+          ),
+        ],
+        [
+          'Build over that of ordinary data, worst',
+          ...all.map(({ builds }) => `${rounded(Math.max(0, ...builds))}×`),
+        ],
+      ],
+    ],
+    partial: process.argv.length > 2,
+  });
 }
 
 void main();

@@ -119,8 +119,12 @@ async function main(): Promise<void> {
     const rounds = await prepare(field, testCase, set, flags['no-grid'] ? 1 : Infinity);
     if (flags.prepare || flags.peers) return;
     const results = await timeBest(field, rounds);
-    // The summary compares with all peers, so a part of a case is only printed.
-    if (!only && !recalls && !flags['no-grid']) await storeResults(testCase, results);
+    const hasGrid = !flags['no-grid'];
+    if (!recalls)
+      await storeResults(
+        testCase,
+        results.map((result) => ({ ...result, hasGrid })),
+      );
     console.log(tabulate(testCase.recalls, results));
   } finally {
     field.close();

@@ -16,6 +16,8 @@ export interface Result extends Entrant {
   /** The build settings. */
   built: string;
   build: BuildCost;
+  /** Whether every build setting of its grid was tried. */
+  hasGrid?: boolean;
   bytesPerVector: number;
   target: Target;
   /** The timings that the time and the recall come from. */
@@ -60,7 +62,7 @@ export async function storeResults(testCase: Case, results: Result[]): Promise<v
   await writeFile(fileOf(testCase), JSON.stringify(results));
 }
 
-/** The results of the case's last whole run. */
+/** The results of the case's last run with every recall. */
 export async function readResults(testCase: Case): Promise<Result[]> {
   return JSON.parse(await readFile(fileOf(testCase), 'utf8')) as Result[];
 }

@@ -1,6 +1,6 @@
-// Prints the stored results as ratios beside the peers.
+// Writes the stored results as ratios beside the peers.
 import { rounded } from '../../lib/bench/columns';
-import { markdownTable } from '../markdown';
+import { type Figures, publish } from '../figures';
 import {
   CASES,
   DEFAULT_RECALL,
@@ -18,6 +18,7 @@ import { compare, decide, type Outcome } from './ratios';
 import { fastest, hasResults, readResults, type Result } from './results';
 
 type Scored = Map<string, Result[]>;
+type Blocks = Figures['results'];
 
 /** Our fastest entrant against the fastest of some peers. */
 interface Match {
@@ -49,7 +50,7 @@ function geometricMean(values: number[]): string {
   return rounded(Math.exp(values.reduce((sum, value) => sum + Math.log(value), 0) / values.length));
 }
 
-function printMatch(scored: Scored, match: Match): void {
+function matchTable(scored: Scored, match: Match): Blocks {
   const outcomeOf = (set: string, target: Result['target']): Outcome =>
     play(scored.get(`${set}/${match.kind}`) ?? [], target, match);
   const means = Object.entries({ older: OLDER_SETS, wide: WIDE_SETS }).flatMap(([group, sets]) => {
@@ -60,34 +61,39 @@ function printMatch(scored: Scored, match: Match): void {
     return `${group} sets ${geometricMean(ratios)}× over ${ratios.length} cases, ${worst}`;
   });
   const targets = [...RECALLS, 'default' as const];
-  const measured = SETS.filter((set) => scored.has(`${set}/${match.kind}`));
-  print([`${match.title} (µs a query)`, ...means].join('; '), [
+  const measured = SETS.filter((set) => Number.isFinite(outcomeOf(set, DEFAULT_RECALL).ratio));
+  return titled([`${match.title} (µs a query)`, ...means].join('; '), [
     ['Set', ...RECALLS.map((recall) => `Recall ${recall.toFixed(2)}`), 'Default settings'],
     ...measured.map((set) => [set, ...targets.map((target) => outcomeOf(set, target).text)]),
   ]);
 }
 
-function print(title: string, rows: string[][]): void {
-  if (rows.length > 1) console.log(`${title}\n\n${markdownTable(rows)}`);
+function titled(title: string, rows: string[][]): Blocks {
+  return rows.length > 1 ? [`${title}:`, rows] : [];
 }
 
 /** One line for each set that has results of these kinds. */
-function printSets(
+function setTable(
   scored: Scored,
   title: string,
   kinds: string[],
   columns: Record<string, (results: Result[]) => string | undefined>,
-): void {
+): Blocks {
   const rows = SETS.flatMap((set) => {
     const results = kinds.flatMap((kind) => scored.get(`${set}/${kind}`) ?? []);
     const cells = Object.values(columns).map((cell) => cell(results) ?? '–');
     return results.length > 0 ? [[set, ...cells]] : [];
   });
-  print(title, [['Set', ...Object.keys(columns)], ...rows]);
+  const isUsed = (column: number): boolean => rows.some((row) => row[column] !== '–');
+  const all = [['Set', ...Object.keys(columns)], ...rows];
+  return titled(
+    title,
+    all.map((row) => row.filter((_, column) => isUsed(column))),
+  );
 }
 
 /** A cost of the build that answers one query fastest at the default recall. */
-function printBuilds(scored: Scored, title: string, cost: (result: Result) => number): void {
+function buildTable(scored: Scored, title: string, cost: (result: Result) => number): Blocks {
   const column = (name: string) => (results: Result[]) => {
     const tuned = results.filter(({ target }) => target === DEFAULT_RECALL);
     const result = fastest(tuned, [name]);
@@ -95,18 +101,18 @@ function printBuilds(scored: Scored, title: string, cost: (result: Result) => nu
   };
   const names = [...OUR_TYPES, ...PEERS].filter((name) => !/flat|auto/.test(name));
   const columns = Object.fromEntries(names.map((name) => [name, column(name)]));
-  printSets(scored, title, ['single', 'kdforest'], columns);
+  return setTable(scored, title, ['single', 'kdforest'], columns);
 }
 
-function printDefaults(scored: Scored): void {
+function defaultsTable(scored: Scored): Blocks {
   const column = (type: string) => (results: Result[]) =>
     results
       .filter(({ contender, target }) => contender === type && target === 'default')
       .sort((a, b) => a.batch - b.batch)
       .map(({ recall }) => recall.toFixed(3))
-      .join('; ');
+      .join('; ') || undefined;
   const columns = ['auto', 'ivf', 'graph', 'kdforest'].map((type) => [type, column(type)]);
-  printSets(
+  return setTable(
     scored,
     'Recall with default settings: one at a time; batch',
     ['single', 'batch', 'kdforest'],
@@ -114,16 +120,24 @@ function printDefaults(scored: Scored): void {
   );
 }
 
-function printVariations(scored: Scored): void {
+function variationsTable(scored: Scored): Blocks {
   const matches = MATCHES.filter(({ kind }) => kind !== 'kdforest');
   const rows = VARIATIONS.flatMap(({ name, recalls: [recall] }) => {
     const results = scored.get(name);
     return results ? [[name, ...matches.map((match) => play(results, recall, match).text)]] : [];
   });
-  print('Variations at recall 0.95 (µs a query)', [
+  return titled('Variations at recall 0.95 (µs a query)', [
     ['Change', ...matches.map(({ title }) => title)],
     ...rows,
   ]);
+}
+
+function peersOf(results: Result[]): string {
+  const names = PEERS.filter((name) => results.some(({ contender }) => contender === name));
+  return (
+    names.join(', ') +
+    (results.every(({ hasGrid }) => hasGrid) ? '' : ' (first build setting only)')
+  );
 }
 
 async function main(): Promise<void> {
@@ -131,16 +145,27 @@ async function main(): Promise<void> {
   for (const testCase of CASES.filter(hasResults)) {
     scored.set(testCase.name, await readResults(testCase));
   }
-  for (const match of MATCHES) printMatch(scored, match);
-  printSets(scored, 'Exact batch search (µs a query)', ['exact'], {
-    Ratio: (results) => compare(fastest(results, ['flat']), fastest(results, PEERS)).text,
-    'Agreement of faiss': (results) => fastest(results, PEERS)?.recall.toFixed(4),
+  publish({
+    page: 'benchmarks',
+    title: 'Beside the peers',
+    command: 'npm run bench -- summary',
+    method: `How many times as fast nbnn is as the fastest peer, with the two times. Means are geometric, over the sets and
+      recalls of their table. Default settings aim at hard queries too, so they find more and take longer. They choose
+      \`graph\`, and \`optimizeFor: 'throughput'\` chooses \`ivf\`. See the [method](#method).`,
+    results: [
+      ...MATCHES.flatMap((match) => matchTable(scored, match)),
+      ...setTable(scored, 'The peers that ran', ['single', 'batch'], { Peers: peersOf }),
+      ...setTable(scored, 'Exact batch search (µs a query)', ['exact'], {
+        Ratio: (results) => compare(fastest(results, ['flat']), fastest(results, PEERS)).text,
+        'Agreement of faiss': (results) => fastest(results, PEERS)?.recall.toFixed(4),
+      }),
+      ...buildTable(scored, 'Build, in CPU seconds', ({ build }) => build.cpuSeconds),
+      ...buildTable(scored, 'Saved bytes a vector', ({ bytesPerVector }) => bytesPerVector),
+      ...defaultsTable(scored),
+      ...variationsTable(scored),
+    ],
+    partial: scored.size === 0,
   });
-  printBuilds(scored, 'Build, in CPU seconds', ({ build }) => build.cpuSeconds);
-  printBuilds(scored, 'Memory, in MB', ({ build }) => build.memoryBytes / 1e6);
-  printBuilds(scored, 'Saved bytes a vector', ({ bytesPerVector }) => bytesPerVector);
-  printDefaults(scored);
-  printVariations(scored);
   await drawCurves(
     scored,
     SETS.filter((set) => scored.has(`${set}/single`) || scored.has(`${set}/batch`)),

@@ -6,7 +6,7 @@ import { rounded } from '../../lib/bench/columns';
 import { Random } from '../../lib/core/random';
 import { timed } from '../../lib/core/timed';
 import { VectorIndex, type VectorIndexOptions } from '../../lib/search';
-import { markdownTable } from '../markdown';
+import { publish } from '../figures';
 import { loadSet } from '../sets';
 
 const SIZES = { glove: 200_000, sift: 1_000_000, mpnet: 100_000 };
@@ -179,7 +179,7 @@ async function main(): Promise<void> {
   const chosen = <T extends string>(all: T[]): T[] =>
     all.some((name) => args.includes(name)) ? all.filter((name) => args.includes(name)) : all;
   const aims = args.filter((arg) => arg === 'throughput');
-  const rows = [['Set', 'Measure', 'Result', '']];
+  const rows = [['Set', 'Measure', 'Result', 'Details']];
   for (const set of chosen(Object.keys(SIZES) as (keyof typeof SIZES)[])) {
     const load = await workloadOf(set, { optimizeFor: aims[0] });
     if (args.includes('--peak')) return printPeak(load);
@@ -187,7 +187,17 @@ async function main(): Promise<void> {
       for (const row of await MEASURES[name](load, [set, ...aims])) rows.push([set, ...row]);
     }
   }
-  console.log(markdownTable(rows));
+  publish({
+    page: 'benchmarks',
+    title: 'Under writes',
+    command: 'npm run bench -- writes',
+    method: `Default settings and all cores, on 200,000 vectors of \`glove\`, a million of \`sift\` and 100,000 of \`mpnet\`. The wait is
+      that of an upsert or a search under 5,000 upserts a second, as a share of a build. Search times are over a fresh
+      build's, and loading is over one \`add\`. Peak memory is that of loading in batches and then \`compact()\`, over the
+      final size: the old structure goes on answering while the new one is built.`,
+    results: [rows],
+    partial: args.length > 0,
+  });
 }
 
 void main();

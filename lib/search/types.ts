@@ -60,7 +60,7 @@ export interface StructureSettings {
   lists?: number;
   /** `ivf`: the percentage of vectors that are also kept in a second list, to be found sooner. */
   spill?: number;
-  /** `kdforest`: the number of trees. Each holds a copy of the 8-bit codes. */
+  /** `kdforest`: the number of trees. Each holds a copy of the codes. */
   trees?: number;
   /** `kdforest`: about how many vectors a leaf holds. */
   leafSize?: number;
@@ -233,7 +233,7 @@ export interface IndexStats extends StructureSettings {
   removed: number;
   /** The parts that a search visits. Merges in the background keep them few. */
   segments: number;
-  /** The length of the codes that searches read, which a projection may shorten. */
+  /** The values in each code that searches read, of 8 or 4 bits. A projection may change it. */
   codeDimensions: number;
   recall: number;
   /** The default effort at k = 10: a fixed budget, an adaptive one, or `Infinity` checks. */
