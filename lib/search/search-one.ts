@@ -9,6 +9,9 @@ import type { Id, Metadata, SearchResult, Vector } from './types';
 import { readerOf, SHARED_BYTES, type ValueReader } from './values';
 import { isNativeArray, valuesOfRows, wrongLength } from './vectors';
 
+// An approximate list has most of its gaps near its end.
+const TRUSTED_SHARE = 0.75;
+
 function searchIn(
   engine: Engine,
   source: Source,
@@ -81,6 +84,7 @@ function searchThenTest(
 ): SearchResult | undefined {
   const [k, ...effort] = search.request;
   const most = native().indexSize(snapshot) / 128;
+  let share: number | undefined;
   for (let fetched = 3 * k + 10; fetched <= most;) {
     const found = searchIn(engine, snapshot, query, {
       ...search,
@@ -88,16 +92,19 @@ function searchThenTest(
       metadata: false,
     });
     const isComplete = found.ids.length < fetched;
-    // An approximate list has most of its gaps near its end.
-    const trusted = isComplete ? found.ids.length : 0.75 * fetched;
+    const trusted = isComplete ? found.ids.length : TRUSTED_SHARE * fetched;
     const places: number[] = [];
     for (let i = 0; i < trusted && places.length < k; i++) if (passes(found.ids[i])) places.push(i);
     // Where the nearest do not pass, those that do all lie near the end of the list.
     const isTrusted = places.length === k && (k === 0 || places[0] < fetched / 2);
     if (isComplete || isTrusted) return kept(found, places);
-    // Where none of the nearest pass, only a sample can tell whether a longer list is worth its time.
-    const share = places.length / fetched || passingShare(engine, snapshot, passes);
-    fetched = Math.ceil(Math.max(2 * fetched, (1.6 * k) / share));
+    // The few that pass here say less than a sample does, unless the filter shuns these surroundings.
+    share = Math.min(
+      share ?? passingShare(engine, snapshot, passes),
+      (places.length + 2) / trusted,
+    );
+    // Enough that chance seldom leaves fewer than k.
+    fetched = Math.ceil(Math.max(2 * fetched, (k + 2 * Math.sqrt(k)) / share / TRUSTED_SHARE));
   }
   return undefined;
 }

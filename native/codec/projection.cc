@@ -19,20 +19,20 @@ struct Dense {
         stride(roundUp(columns, kMatrixPadding)),
         values(rows * stride) {}
 
-  float* operator[](size_t row) { return &values[row * stride]; }
-  const float* operator[](size_t row) const { return &values[row * stride]; }
+  float* operator[](size_t row) { return values.data() + row * stride; }
+  const float* operator[](size_t row) const { return values.address(row * stride); }
 
   size_t rows, columns, stride;
-  std::vector<float> values;
+  Buffer<float> values;
 };
 
 Dense product(const Dense& left, bool transposed, const Dense& right, const Job& job) {
   Dense result(transposed ? left.columns : left.rows, right.columns);
   const size_t rowStride = transposed ? 1 : left.stride, depthStride = transposed ? left.stride : 1;
   parallelRanges(job, result.rows, 48, [&](size_t first, size_t end) {
-    matrixKernels().multiply({end - first, right.rows, right.stride,
-                              &left.values[first * rowStride], rowStride, depthStride, right[0],
-                              right.stride, result[first], result.stride});
+    matrixKernels().multiply({end - first, right.rows, right.stride, left[0] + first * rowStride,
+                              rowStride, depthStride, right[0], right.stride, result[first],
+                              result.stride});
   });
   return result;
 }
@@ -53,7 +53,7 @@ void orthonormalize(Dense& basis, Random& random, const Job& job) {
     for (size_t pass = 0; pass < 2 && done > 0; ++pass) {
       matrixKernels().multiply({1, basis.columns, roundUp(done, kMatrixPadding), row.data(), 0, 1,
                                 transposed[0], transposed.stride, overlaps[0], 0});
-      for (float& overlap : overlaps.values) overlap = -overlap;
+      for (float& overlap : std::span(overlaps[0], overlaps.stride)) overlap = -overlap;
       matrixKernels().multiply(
           {1, done, basis.stride, overlaps[0], 0, 1, basis[0], basis.stride, row.data(), 0, true});
     }
@@ -73,7 +73,7 @@ double distortionOf(const Dense& transposed) {
   Dense error = product(transposed, true, transposed, {});
   for (size_t i = 0; i < error.rows; ++i) error[i][i] -= 1;
   for (size_t squaring = 0; squaring < 3; ++squaring) error = product(error, false, error, {});
-  return kLeastDistortion + std::pow(squaresOf(error.values), 1.0 / 16);
+  return kLeastDistortion + std::pow(squaresOf(error.values.readAll()), 1.0 / 16);
 }
 
 Dense randomRows(size_t rows, size_t columns, Random& random) {
@@ -94,12 +94,14 @@ Dense turned(const Dense& axes, const Job& job) {
 }  // namespace
 
 // Orthogonal iteration on the scatter matrix.
-std::vector<float> leadingAxes(const std::vector<float>& points, size_t dimensions, size_t count,
+std::vector<float> leadingAxes(const Space& space, const Matrix& records, size_t count,
                                uint64_t seed, const Job& job) {
   // Each point has unit length here, so that no outlier takes an axis or overflows.
-  Dense sample(points.size() / dimensions, dimensions);
+  const size_t dimensions = space.dimensions;
+  Dense sample(records.count(), dimensions);
   for (size_t i = 0; i < sample.rows; ++i) {
-    const std::span point(&points[i * dimensions], dimensions);
+    const std::span point(sample[i], dimensions);
+    codeKernels().accumulate(space, records[i], point.data());
     const double inverse = 1 / std::sqrt(squaresOf(point) + 1e-60);
     std::ranges::transform(point, sample[i], [&](float value) { return value * inverse; });
   }
@@ -112,6 +114,7 @@ std::vector<float> leadingAxes(const std::vector<float>& points, size_t dimensio
     orthonormalize(basis, random, job);
   }
   std::vector<float> axes;
+  axes.reserve(count * dimensions);
   for (size_t axis = 0; axis < count; ++axis)
     axes.insert(axes.end(), basis[axis], basis[axis] + dimensions);
   return axes;

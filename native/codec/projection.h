@@ -25,8 +25,8 @@ struct AxisKernels {
 NBNN_DISPATCH(AxisKernels, axisKernels)
 
 // Orthonormal rows that span about the `count` directions of most variance, the strongest first.
-// `points` are centred.
-std::vector<float> leadingAxes(const std::vector<float>& points, size_t dimensions, size_t count,
+// `records` are centred.
+std::vector<float> leadingAxes(const Space& space, const Matrix& records, size_t count,
                                uint64_t seed, const Job& job);
 
 class CodeProjection {

@@ -131,11 +131,9 @@ std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
   };
   std::ranges::stable_sort(tried, {}, leastCostOf);
   Random random(goal.seed, 3);
-  const std::vector<float> sample = decodeRecords(
-      space,
-      recordsOf(
-          quantizer,
-          rows.gather(random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()), job)));
+  const Matrix sample = recordsOf(
+      quantizer,
+      rows.gather(random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()), job));
 
   const std::vector<uint32_t> asked = random.sample(kQueries, rows.count());
   const Matrix queries = rows.gather(asked, job);
@@ -152,7 +150,7 @@ std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
     if (candidate.hasAxes && codes.dimensions < leastAxes) continue;
     // Most data needs only the first few axes, which are far quicker to find.
     if (candidate.hasAxes && axes.size() < codes.dimensions * dimensions) {
-      axes = leadingAxes(sample, dimensions,
+      axes = leadingAxes(space, sample,
                          std::min(dimensions, codes.dimensions <= kFewAxes ? kFewAxes : kMostAxes),
                          goal.seed, job);
     }
