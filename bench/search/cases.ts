@@ -31,7 +31,9 @@ export const RECALLS = [0.9, 0.95, 0.99];
 /** What our default settings promise. */
 export const DEFAULT_RECALL = 0.95;
 
-export const OUR_TYPES = ['flat', 'kdforest', 'ivf', 'graph', 'auto'];
+/** Each is a graph with that `storage`. */
+export const STORAGES = ['float16', 'compact'];
+export const OUR_TYPES = ['flat', 'kdforest', 'ivf', 'graph', 'auto', ...STORAGES];
 export const NODE_PEERS = ['hnswlib-node', 'usearch', 'zvec'];
 const LOOPING_PEERS = [...NODE_PEERS, 'faiss-hnsw', 'faiss-hnsw-sq', 'faiss-pca-hnsw', 'vsag'];
 const BATCHING_PEERS = [
@@ -134,4 +136,11 @@ export const VARIATIONS: Case[] = [
   vary('mpnet-5k', smallSet('mpnet-5k')),
 ];
 
-export const CASES: Case[] = [...SETS.flatMap(mainCases), ...VARIATIONS];
+export const STORAGE_CASE = define(
+  'mpnet',
+  'storage',
+  enter(['graph', ...STORAGES, 'ivf-rabitq'], 1, SAMPLE),
+  { recalls: [0.95] },
+);
+
+export const CASES: Case[] = [...SETS.flatMap(mainCases), STORAGE_CASE, ...VARIATIONS];

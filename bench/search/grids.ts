@@ -23,6 +23,8 @@ const nodeGraph = (shape: Shape): BuildOptions[] => linkCounts(shape).map((links
 
 const GRIDS: Record<string, (shape: Shape) => BuildOptions[]> = {
   auto: () => [{ type: 'auto' }],
+  float16: () => [{ storage: 'float16' }],
+  compact: () => [{ storage: 'compact' }],
   'hnswlib-node': nodeGraph,
   usearch: nodeGraph,
   zvec: nodeGraph,

@@ -8,7 +8,7 @@ import { cachedJson } from '../cache';
 import { flann } from '../peers/flann';
 import { PYTHON_CONTENDERS } from '../peers/python';
 import type { DataSet } from '../sets';
-import { OUR_TYPES } from './cases';
+import { OUR_TYPES, STORAGES } from './cases';
 import { type BuildOptions, gridOf, labelOf } from './grids';
 
 const ROOT = join(__dirname, '..', '..');
@@ -18,6 +18,7 @@ const CONTENDERS = [
   ...LIBRARY_NAMES.map((name) => nodeContender(name, join(ROOT, 'bench'))),
   // The grid gives this one the type `auto`.
   { ...nodeContender('flat', ROOT), name: 'auto' },
+  ...STORAGES.map((name) => ({ ...nodeContender('graph', ROOT), name })),
   ...PYTHON_CONTENDERS,
   flann(FLANN_TREES),
 ];

@@ -10,6 +10,7 @@ import {
   PEERS,
   RECALLS,
   SETS,
+  STORAGE_CASE,
   VARIATIONS,
   WIDE_SETS,
 } from './cases';
@@ -132,6 +133,20 @@ function variationsTable(scored: Scored): Blocks {
   ]);
 }
 
+function storageTable(scored: Scored): Blocks {
+  const results = scored.get(STORAGE_CASE.name) ?? [];
+  const rows = results.map((result) => [
+    result.contender === 'graph' ? 'exact' : result.contender,
+    rounded(result.bytesPerVector),
+    rounded(result.microseconds),
+    `${rounded(fastest(results, PEERS)!.microseconds / result.microseconds)}×`,
+  ]);
+  return titled('`graph` on `mpnet` with each `storage`, one query at a recall of 0.95', [
+    ['Storage', 'Bytes a vector', 'µs', 'Over the peer'],
+    ...rows,
+  ]);
+}
+
 function peersOf(results: Result[]): string {
   const names = PEERS.filter((name) => results.some(({ contender }) => contender === name));
   return (
@@ -161,6 +176,7 @@ async function main(): Promise<void> {
       }),
       ...buildTable(scored, 'Build, in CPU seconds', ({ build }) => build.cpuSeconds),
       ...buildTable(scored, 'Saved bytes a vector', ({ bytesPerVector }) => bytesPerVector),
+      ...storageTable(scored),
       ...defaultsTable(scored),
       ...variationsTable(scored),
     ],

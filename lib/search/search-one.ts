@@ -83,7 +83,7 @@ function searchThenTest(
   passes: (id: Id) => boolean,
 ): SearchResult | undefined {
   const [k, ...effort] = search.request;
-  const most = native().indexSize(snapshot) / 128;
+  const most = native().indexSize(snapshot) / 256;
   let share: number | undefined;
   for (let fetched = 3 * k + 10; fetched <= most;) {
     const found = searchIn(engine, snapshot, query, {

@@ -112,6 +112,8 @@ class CellIndex : public Structure {
   size_t size() const override { return size_; }
   size_t bytes() const override { return store_.bytes() + router_->bytes(); }
   double examineCost() const override { return router_->examineCost(); }
+  // A record is spread over every line of its block, and the blocks lie anywhere.
+  double readCost() const override { return 36; }
   float allowance() const override { return router_->allowance(); }
 
   size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& given,

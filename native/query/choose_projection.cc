@@ -12,9 +12,22 @@ constexpr size_t kFewAxes = packedDimensions(3);
 constexpr size_t kRowsForAxes = 4096, kMostRowsScanned = 1 << 17, kScannedTogether = 1 << 13;
 constexpr size_t kQueries = 128, kWanted = 10, kMostShortlisted = 30, kCandidates = 64;
 
+// A few rows at a time, since they are far longer than their records.
+Matrix recordsOf(const RowStore& rows, std::span<const uint32_t> slots, const Quantizer& quantizer,
+                 const Job& job) {
+  Matrix records(slots.size(), quantizer.codeSpace().recordBytes());
+  parallelRanges(job, slots.size(), 48, [&](size_t first, size_t end) {
+    const RowStore some(rows.space(), rows.gather(slots.subspan(first, end - first), {}));
+    std::ranges::copy(Quantizer(quantizer).encode(some, 0, {}).region().readAll(),
+                      records.writable(first));
+  });
+  return records;
+}
+
 // For each query, the rows that are nearest by their whole records, from among a sample.
-std::vector<uint32_t> nearestRows(const RowStore& rows, Quantizer quantizer, const Matrix& queries,
-                                  std::span<const uint32_t> asked, Random& random, const Job& job) {
+std::vector<uint32_t> nearestRows(const RowStore& rows, const Quantizer& quantizer,
+                                  const Matrix& queries, std::span<const uint32_t> asked,
+                                  Random& random, const Job& job) {
   const Space& space = quantizer.codeSpace();
   std::vector<uint32_t> sample = random.sample(kMostRowsScanned, rows.count());
   std::erase_if(sample, [&](uint32_t row) { return std::ranges::binary_search(asked, row); });
@@ -22,11 +35,7 @@ std::vector<uint32_t> nearestRows(const RowStore& rows, Quantizer quantizer, con
   for (size_t first = 0; first < sample.size(); first += kScannedTogether) {
     const std::span<const uint32_t> some =
         std::span(sample).subspan(first, std::min(kScannedTogether, sample.size() - first));
-    Matrix records(some.size(), space.recordBytes());
-    parallelRanges(job, some.size(), 512, [&](size_t from, size_t to) {
-      for (size_t i = from; i < to; ++i) quantizer.encodeQuery(rows[some[i]], records.writable(i));
-    });
-    findNearest(*buildFlat(space, records, job), space, queries,
+    findNearest(*buildFlat(space, recordsOf(rows, some, quantizer, job), job), space, queries,
                 {Effort::kEverything, 0, kCandidates}, job,
                 [&](size_t query, std::span<const Key> keys) {
                   for (const Key key : keys)
@@ -122,9 +131,6 @@ std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
       rows.count() < std::max(2 * kRowsForAxes, 8 * dimensions)) {
     return nullptr;
   }
-  const auto recordsOf = [&](Quantizer by, const Matrix& some) {
-    return by.encode({rows.space(), some}, 0, job);
-  };
   std::vector<Candidate> tried = candidatesFor(dimensions);
   const auto leastCostOf = [&](const Candidate& candidate) {
     return costOf(rows, candidate, kWanted, goal);
@@ -132,13 +138,12 @@ std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
   std::ranges::stable_sort(tried, {}, leastCostOf);
   Random random(goal.seed, 3);
   const Matrix sample = recordsOf(
-      quantizer,
-      rows.gather(random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()), job));
+      rows, random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()), quantizer, job);
 
   const std::vector<uint32_t> asked = random.sample(kQueries, rows.count());
   const Matrix queries = rows.gather(asked, job);
-  const Matrix candidates = rows.gather(
-      nearestRows(rows, quantizer, recordsOf(quantizer, queries), asked, random, job), job);
+  const std::vector<uint32_t> candidates =
+      nearestRows(rows, quantizer, recordsOf(rows, asked, quantizer, job), asked, random, job);
   std::vector<Encoding> encodings(kQueries);
   std::vector<float> axes;
   std::shared_ptr<const CodeProjection> best;
@@ -160,7 +165,8 @@ std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
     Quantizer projecting = quantizer;
     projecting.project(projection);
     projection->setShortlisted(shortlistNeeded(codes, projecting.encodeQueries(queries, encodings),
-                                               recordsOf(projecting, candidates), goal.misses));
+                                               recordsOf(rows, candidates, projecting, job),
+                                               goal.misses));
     // From axes that tell nothing to enough of them, it takes more than three times as many.
     if (candidate.hasAxes && projection->shortlisted() > kCandidates * 7 / 8)
       leastAxes = codes.dimensions * 16 / 5;
