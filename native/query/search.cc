@@ -5,7 +5,6 @@
 #include <optional>
 
 #include "index/blocks.h"
-#include "index/types.h"
 #include "query/rerank.h"
 
 namespace nbnn {
@@ -258,12 +257,11 @@ class SegmentSearch {
     if (capacity < kMaxSlots) searchAgain(first, held, kMaxSlots);
   }
 
-  // A walk costs far more with a long list, and a scan does not.
+  // A second scan would cost more than a long list does.
   size_t secondCapacity() const {
-    const bool isWalked =
-        plan_.path == SearchPlan::Path::kStructure && &structureType(vectors_.plan.type) == &kGraph;
-    return isWalked && 3 * capacity() <= Shortlist::kLongestSorted ? Shortlist::kLongestSorted
-                                                                   : kMaxSlots;
+    const bool isShort = 3 * capacity() <= Shortlist::kLongestSorted;
+    return isShort && plan_.path == SearchPlan::Path::kStructure ? Shortlist::kLongestSorted
+                                                                 : kMaxSlots;
   }
 
   void emit(size_t query, std::span<const Neighbour> best) {
