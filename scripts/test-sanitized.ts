@@ -22,6 +22,7 @@ const BUILDS = {
 const TESTS = [
   'test/search/conformance',
   'test/search/background.test.ts',
+  'test/search/codes.test.ts',
   'test/search/metadata.test.ts',
   'test/storage/folder.test.ts',
   'test/storage/*.fuzz.test.ts',

@@ -50,6 +50,16 @@ TEST(hadamardTransformsMatchThePlainFormula) {
   }
 }
 
+// Files hold this layout.
+TEST(packedRecordsHoldTheirHalvesInLowAndHighNibbles) {
+  const Space space{.dimensions = packedDimensions(1), .packed = true};
+  Matrix record(1, space.recordBytes());
+  const auto nibbleOf = [](size_t d) { return d * 7 % 16; };
+  for (size_t d = 0; d < 112; ++d) record.writable(0)[d] = 16 * nibbleOf(d) - 120;
+  const Matrix packed = packRecords(space, record, {});
+  for (size_t d = 0; d < 56; ++d) CHECK(packed[0][d] == (nibbleOf(d) | nibbleOf(56 + d) << 4));
+}
+
 // Some queries and records are at the ends of their ranges, where narrow sums would overflow.
 TEST(packedRecordsRankAsThePlainFormula) {
   constexpr size_t kCount = 83, kQueries = 7;

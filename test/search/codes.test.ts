@@ -7,7 +7,7 @@ import { VectorIndex } from '../../lib/search';
 import { STRUCTURE_TYPES } from '../../lib/search/internal';
 import { mean, refuses, Twin } from './support/model';
 import { useFolder } from './support/process';
-import { clustered, range } from './support/vectors';
+import { clustered, range, sparse } from './support/vectors';
 
 /** Wide rows with far fewer effective dimensions than values. */
 function embeddings(dimensions: number, seed = 1, noise = 0.05) {
@@ -39,15 +39,6 @@ function atEachLevel(check: (level: string) => void) {
 describe('projected codes', () => {
   const narrow = embeddings(200);
   const rows = narrow(8500);
-  /** Topics in which every dimension counts, and few are far from 0. */
-  const sparse = (count: number) => {
-    const random = new Random(count);
-    const value = (chance: Random) => (chance.next() < 0.1 ? chance.gaussian() : 0);
-    return range(count).map(() => {
-      const topic = new Random(random.below(400));
-      return range(256).map(() => Math.fround(value(topic) + 0.5 * value(random)));
-    });
-  };
   const unit = (row: number[]) => {
     const length = Math.hypot(...row);
     return row.map((value) => Math.fround(value / length));

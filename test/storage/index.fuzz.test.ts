@@ -10,7 +10,7 @@ import { STRUCTURE_TYPES } from '../../lib/search/internal';
 import { decodeContainer, encodeContainer } from '../../lib/storage';
 import { PAGE_BYTES } from '../../lib/storage/header';
 import { KINDS } from '../search/support/kinds';
-import { clustered, range } from '../search/support/vectors';
+import { clustered, range, sparse } from '../search/support/vectors';
 
 const RUNS = Number(process.env.NBNN_FUZZ_RUNS ?? 3000);
 const WORDS = [
@@ -94,8 +94,10 @@ function codecSeeds() {
     { dimensions: 5, size: 300, storage: 'float16', metric: 'ip' },
     { dimensions: 16, size: 4200, storage: 'compact', metric: 'cosine', checks: 100 },
     { dimensions: 192, size: 8200, storage: 'compact', recall: 0.5, type: 'ivf', checks: 100 },
+    { dimensions: 256, size: 8200, storage: 'compact', recall: 0.5, type: 'graph', checks: 100 },
   ].map(({ size, ...options }) => {
-    const rows = clustered(options.dimensions)(size);
+    // The sparse rows get codes of 4 bits.
+    const rows = options.dimensions === 256 ? sparse(size) : clustered(options.dimensions)(size);
     const ids = range(size).map((i) => `id ${i}`);
     const index = new VectorIndex<any>(options as any);
     index.addSync(rows, ids);

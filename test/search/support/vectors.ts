@@ -22,5 +22,15 @@ export function clustered(dimensions: number, dtype: Dtype = 'float32', seed = 1
     });
 }
 
+/** Topics in which every dimension counts, and few are far from 0. */
+export function sparse(count: number) {
+  const random = new Random(count);
+  const value = (chance: Random) => (chance.next() < 0.1 ? chance.gaussian() : 0);
+  return range(count).map(() => {
+    const topic = new Random(random.below(400));
+    return range(256).map(() => Math.fround(value(topic) + 0.5 * value(random)));
+  });
+}
+
 export const range = (count: number, first = 0) =>
   Array.from({ length: count }, (_, i) => first + i);
