@@ -1,5 +1,7 @@
 #include "collection/knn_graph.h"
 
+#include <numeric>
+
 #include "core/random.h"
 
 namespace nbnn {
@@ -14,7 +16,7 @@ constexpr size_t kBisections = 5;
 constexpr size_t kBytesPerThread = 16 << 20;
 constexpr size_t kMostResults = size_t{1} << 28;
 
-// `positions` ascend.
+// `positions` are in the order of their segments.
 Matrix rowsAt(const State& state, std::span<const uint32_t> positions, const Job& job) {
   Matrix rows;
   size_t first = 0;
@@ -34,7 +36,11 @@ Matrix rowsAt(const State& state, std::span<const uint32_t> positions, const Job
 Neighbours othersNear(const State& state, std::span<const uint32_t> positions, Request request,
                       const Job& job) {
   const size_t k = request.k++;
-  Neighbours found = search(state, rowsAt(state, positions, job), request, {}, job);
+  std::vector<uint32_t> ownSlots(positions.begin(), positions.end());
+  std::ranges::replace_if(
+      ownSlots, [&](uint32_t position) { return position >= state.segments[0].size(); }, kNoSlot);
+  Neighbours found =
+      search(state, rowsAt(state, positions, job), request, {}, job, ownSlots.data());
   size_t kept = 0;
   for (size_t query = 0, next = 0; query < positions.size(); ++query) {
     const size_t first = kept;
@@ -77,6 +83,34 @@ double leastReach(const State& state, std::span<const uint32_t> live, Request re
   return enough;
 }
 
+std::vector<uint32_t> inOrderOfSearch(const State& state, std::vector<uint32_t> live) {
+  const Segment& main = state.segments[0];
+  std::ranges::remove_copy_if(main.vectors->structure->slotsByPlace(), live.begin(),
+                              [&](uint32_t slot) { return main.isRemoved(slot); });
+  return live;
+}
+
+// `found` has a list for each of `positions`.
+Neighbours inOrderOfPositions(const State& state, Neighbours found,
+                              std::span<const uint32_t> positions) {
+  if (std::ranges::is_sorted(positions)) return found;
+  std::vector<size_t> starts(state.positions() + 1);
+  for (size_t i = 0; i < positions.size(); ++i) starts[positions[i] + 1] = found.counts[i];
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  Neighbours sorted{std::vector<uint32_t>(found.slots.size()),
+                    std::vector<double>(found.slots.size()),
+                    {},
+                    found.work};
+  for (size_t i = 0, next = 0; i < positions.size(); next += found.counts[i++]) {
+    const size_t start = starts[positions[i]];
+    std::copy_n(found.slots.data() + next, found.counts[i], sorted.slots.data() + start);
+    std::copy_n(found.distances.data() + next, found.counts[i], sorted.distances.data() + start);
+  }
+  for (const uint32_t position : livePositions(state, nullptr))
+    sorted.counts.push_back(starts[position + 1] - starts[position]);
+  return sorted;
+}
+
 }  // namespace
 
 Neighbours knnGraph(const State& state, Request request, const Job& job) {
@@ -88,16 +122,17 @@ Neighbours knnGraph(const State& state, Request request, const Job& job) {
 
   const size_t step =
       job.threads * divideUp(kBytesPerThread, state.config.space().rowBytes() + 256);
+  const std::vector<uint32_t> order = inOrderOfSearch(state, live);
   std::vector<Neighbours> parts;
   for (size_t first = 0, results = 0; first < live.size(); first += step) {
-    const auto some = std::span(live).subspan(first, std::min(step, live.size() - first));
+    const auto some = std::span(order).subspan(first, std::min(step, live.size() - first));
     parts.push_back(othersNear(state, some, request, job));
     if ((results += parts.back().slots.size()) > kMostResults) {
       throw Error("LIMIT_EXCEEDED", "The graph has more than " + std::to_string(kMostResults) +
                                         " links: lower k or the radius");
     }
   }
-  return joined(parts);
+  return inOrderOfPositions(state, joined(parts), order);
 }
 
 }  // namespace nbnn

@@ -39,13 +39,14 @@ Neighbours united(const Neighbours& first, const Neighbours& second, size_t k) {
 
 // Each segment need only beat the results of those before it.
 Neighbours searchSome(std::span<const Visit> visits, const Matrix& queries, Request request,
-                      size_t batchSize, const Job& job) {
+                      size_t batchSize, const Job& job, const uint32_t* ownSlots = nullptr) {
   std::vector<double> radii(queries.count(), request.radius);
   Neighbours best;
   for (const Visit& visit : visits) {
     const SearchPlan plan = planSearch(visit.vectors, visit.scope, request, batchSize);
-    Neighbours found =
-        searchVectors(visit.vectors, visit.scope, plan, queries, request.k, radii, job);
+    Scope scope = visit.scope;
+    if (visit.firstPosition == 0) scope.ownSlots = ownSlots;
+    Neighbours found = searchVectors(visit.vectors, scope, plan, queries, request.k, radii, job);
     for (uint32_t& slot : found.slots) slot += visit.firstPosition;
     best = &visit == visits.data() ? std::move(found) : united(best, found, request.k);
     if (&visit == &visits.back() || best.slots.size() < request.k * queries.count()) continue;
@@ -97,7 +98,7 @@ std::vector<SelectionPtr> select(const State& state, const Filter& filter) {
 }
 
 Neighbours search(const State& state, const Matrix& queries, Request request, const Filter& filter,
-                  const Job& job) {
+                  const Job& job, const uint32_t* ownSlots) {
   require(queries.stride() == state.config.space().rowBytes(), "the queries are of another index");
   request.k = std::min(request.k, state.size());
   if (request.checks == 0 && request.reach < 0) request.checks = state.config.checks;
@@ -121,8 +122,9 @@ Neighbours search(const State& state, const Matrix& queries, Request request, co
   std::vector<Neighbours> parts(divideUp(queries.count(), grain));
   std::atomic<size_t> results = 0;
   parallelRanges(job, queries.count(), grain, [&](size_t first, size_t end) {
-    parts[first / grain] = searchSome(visits, queries.slice(first, end - first), request,
-                                      queries.count(), job.serial());
+    parts[first / grain] =
+        searchSome(visits, queries.slice(first, end - first), request, queries.count(),
+                   job.serial(), ownSlots ? ownSlots + first : nullptr);
     // Under a radius, nobody knows the number beforehand.
     if ((results += parts[first / grain].slots.size()) > kMostResults) {
       throw Error("LIMIT_EXCEEDED", "The radius gives more than " + std::to_string(kMostResults) +

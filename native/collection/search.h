@@ -15,8 +15,9 @@ struct Filter {
 // For each segment. A null pointer admits all.
 std::vector<SelectionPtr> select(const State& state, const Filter& filter);
 
+// Where the queries are vectors of the first segment, `ownSlots` may give the slot of each.
 Neighbours search(const State& state, const Matrix& queries, Request request, const Filter& filter,
-                  const Job& job);
+                  const Job& job, const uint32_t* ownSlots = nullptr);
 
 size_t countMatching(const State& state, const Where& where);
 

@@ -42,6 +42,8 @@ struct Collector {
   Shortlist list;
   // The search stopped at its budget, so the list says nothing.
   bool abandoned = false;
+  // The query is the vector of this slot, so a graph can start there.
+  uint32_t ownSlot = kNoSlot;
 };
 
 // What all the queries of one scan share.

@@ -73,6 +73,9 @@ class Structure {
   // build is as cheap, or where what the structure learned would still betray a removed record.
   virtual std::shared_ptr<const Structure> without(const Bitmap& removed, const Job& job) const = 0;
 
+  // Every slot, in an order in which searches for them share the cache. None if any will do.
+  virtual std::vector<uint32_t> slotsByPlace() const { return {}; }
+
   // Writes the record of slots[i] to row i.
   virtual void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const = 0;
 

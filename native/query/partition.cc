@@ -45,9 +45,11 @@ void Partition::finish() {
   for (size_t i = 0; i < ranges_.size(); ++i) {
     while (signposts_.size() << shift_ < ranges_[i].end) signposts_.push_back(i);
   }
+  const auto isInGroup = [](const Range& range) { return range.group != kNoGroup; };
+  if (ranges_.size() == values_.size() && std::ranges::all_of(ranges_, isInGroup)) return;
   members_ = {values_.size(), [&](auto emit) {
                 for (const Range& range : ranges_) {
-                  if (range.group != kNoGroup) emit(range.group, range);
+                  if (isInGroup(range)) emit(range.group, range);
                 }
               }};
 }
@@ -55,7 +57,8 @@ void Partition::finish() {
 size_t Partition::bytes() const {
   // A node of the hash table holds a value again, with its number, its hash and two links.
   constexpr size_t kBytesOfGroup = 2 * sizeof(Value) + 5 * sizeof(size_t);
-  return values_.size() * kBytesOfGroup + 2 * ranges_.size() * sizeof(Range) +
+  return values_.size() * kBytesOfGroup +
+         (ranges_.size() + members_.values().size()) * sizeof(Range) +
          signposts_.size() * sizeof(uint32_t);
 }
 

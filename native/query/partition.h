@@ -32,7 +32,9 @@ class Partition {
 
   // Those without the key too, with kNoGroup.
   std::span<const Range> ranges() const { return ranges_; }
-  std::span<const Range> rangesOf(uint32_t group) const { return members_[group]; }
+  std::span<const Range> rangesOf(uint32_t group) const {
+    return members_.count() == 0 ? ranges().subspan(group, 1) : members_[group];
+  }
   // The first that ends after `slot`.
   const Range* rangeFrom(uint32_t slot) const;
 
@@ -52,6 +54,7 @@ class Partition {
   // For each 2^shift_ slots, the first range that ends after their start.
   std::vector<uint32_t> signposts_;
   size_t shift_ = 0;
+  // Empty if each range is one whole group, as it is where documents were added whole.
   Groups<Range> members_{0, [](auto /*emit*/) {}};
 };
 

@@ -125,6 +125,7 @@ class SegmentSearch {
     Collectors collectors(queries_.count(), capacity());
     for (size_t i = 0; i < queries_.count(); ++i) {
       collectors.start(i, scanKernels().prepare(scan_, queries_[i]), limitOf(i));
+      if (scope_.ownSlots) collectors[i].ownSlot = scope_.ownSlots[i];
     }
     collect(collectors.all(), firstEffort(), limitOf);
     for (size_t i = 0; i < queries_.count(); ++i) {
@@ -153,6 +154,7 @@ class SegmentSearch {
       Query query = scanKernels().prepare(scan_, records[i]);
       if (scan_.normWeight == 0) query.norm = quantizer.innerProductShift(encodings_[i]);
       Collector& collector = collectors.start(i, query, limitOf(i));
+      if (scope_.ownSlots) collector.ownSlot = scope_.ownSlots[i];
       if (quantizer.losesMostOf(encodings_[i]) && unprojected() != nullptr) {
         strangers.push_back(i);
       } else {

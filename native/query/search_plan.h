@@ -12,6 +12,8 @@ struct Scope {
   const Bitmap* removed = nullptr;
   size_t removedCount = 0;
   const Selection* selection = nullptr;
+  // Where the queries are vectors of the segment, the slot of each.
+  const uint32_t* ownSlots = nullptr;
 };
 
 struct SearchPlan {

@@ -1,4 +1,5 @@
 // The structure for one query at a time: a proximity graph over the records.
+#include "core/groups.h"
 #include "core/lazy.h"
 #include "index/blocks.h"
 #include "index/graph/grow.h"
@@ -79,7 +80,10 @@ class Graph : public Structure {
     for (Collector* collector : collectors) {
       Shortlist& list = collector->list;
       found.start(list.capacity(), list.limit(), keys);
-      if (!exhaustive) examined += walker.walk(collector->query, found);
+      const uint32_t own = collector->ownSlot;
+      if (!exhaustive)
+        examined +=
+            walker.walk(collector->query, found, own == kNoSlot ? own : nodesOfSlots()[own]);
       const bool isShort =
           !exhaustive && (walker.gaveUp() || found.radius(effort.wanted) == kNoLimit);
       collector->abandoned = isShort && effort.budget != Effort::kEverything;
@@ -106,8 +110,13 @@ class Graph : public Structure {
     return nodes.entries.empty() ? nullptr : packedGraph(space_, std::move(nodes), job);
   }
 
+  std::vector<uint32_t> slotsByPlace() const override {
+    const Groups<uint32_t> byNode = groupByLabel(nodesOfSlots(), nodes_.count());
+    return {byNode.values().begin(), byNode.values().end()};
+  }
+
   void read(std::span<const uint32_t> slots, Matrix& rows, const Job& job) const override {
-    const std::vector<uint32_t>& nodeOf = nodeOfSlot_.get([&] { return findNodesOfSlots(); });
+    const std::vector<uint32_t>& nodeOf = nodesOfSlots();
     parallelRanges(job, slots.size(), 4096, [&](size_t first, size_t end) {
       for (size_t i = first; i < end; ++i) {
         if (i + 8 < end) nodes_.records.prefetch(nodeOf[slots[i + 8]]);
@@ -123,7 +132,7 @@ class Graph : public Structure {
   void scanInPlace(const Scan& scan, std::span<const uint32_t> slots,
                    Collector& collector) const override {
     constexpr size_t kAtOnce = 8;
-    const std::vector<uint32_t>& nodeOf = nodeOfSlot_.get([&] { return findNodesOfSlots(); });
+    const std::vector<uint32_t>& nodeOf = nodesOfSlots();
     const uint8_t* records[kAtOnce];
     Rank ranks[kAtOnce];
     for (size_t first = 0; first < slots.size(); first += kAtOnce) {
@@ -208,6 +217,10 @@ class Graph : public Structure {
       });
     }
     flush();
+  }
+
+  const std::vector<uint32_t>& nodesOfSlots() const {
+    return nodeOfSlot_.get([&] { return findNodesOfSlots(); });
   }
 
   std::vector<uint32_t> findNodesOfSlots() const {

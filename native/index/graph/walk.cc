@@ -53,9 +53,10 @@ void Walker::rankEntries(Collector& nearest) const {
   scanRun(scan, entryBlocks_, 0, entryBlocks_.size(), {&collector, 1}, job_);
 }
 
-void Walker::enter(Walk& walk) {
+void Walker::enter(Walk& walk, uint32_t firstNode) {
   forgetSeen();
   trail_.seen[nodes_.count() / 64] = uint64_t{1} << (nodes_.count() % 64);
+  if (firstNode != kNoSlot) return walkKernels().meet(walk, {&firstNode, 1});
   alignas(kCacheLine) Key keys[kEntriesTaken];
   Collector nearest{walk.query, {}};
   nearest.list.start(kEntriesTaken, kNoLimit, keys);
@@ -162,7 +163,7 @@ void Walker::follow(Walk& walk) {
   }
 }
 
-size_t Walker::walk(const Query& query, Shortlist& found) {
+size_t Walker::walk(const Query& query, Shortlist& found, uint32_t firstNode) {
   Walk walk{nodes_, scan_, effort_, trail_, query, found};
   Shortlist guide;
   alignas(kCacheLine) Key guideKeys[Shortlist::kLongestSorted];
@@ -173,7 +174,7 @@ size_t Walker::walk(const Query& query, Shortlist& found) {
     walk.guide = &guide;
   }
   gaveUp_ = false;
-  enter(walk);
+  enter(walk, firstNode);
   follow(walk);
   // The caller reads these next.
   for (const Key key : found.keys()) __builtin_prefetch(nodes_.slots.address(slotIn(key)));

@@ -13,7 +13,7 @@ class Walker {
   ~Walker();
 
   // Fills `found`, whose keys name nodes, and returns how many records it examined.
-  size_t walk(const Query& query, Shortlist& found);
+  size_t walk(const Query& query, Shortlist& found, uint32_t firstNode = kNoSlot);
 
   // Whether the last walk stopped because it would have passed the budget.
   bool gaveUp() const { return gaveUp_; }
@@ -23,7 +23,7 @@ class Walker {
 
  private:
   void rankEntries(Collector& nearest) const;
-  void enter(Walk& walk);
+  void enter(Walk& walk, uint32_t firstNode);
   void restart(Walk& walk, size_t count);
   void follow(Walk& walk);
   double linkLength(uint32_t node) const;
