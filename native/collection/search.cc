@@ -45,7 +45,10 @@ Neighbours searchSome(std::span<const Visit> visits, const Matrix& queries, Requ
   for (const Visit& visit : visits) {
     const SearchPlan plan = planSearch(visit.vectors, visit.scope, request, batchSize);
     Scope scope = visit.scope;
-    if (visit.firstPosition == 0) scope.ownSlots = ownSlots;
+    if (visit.firstPosition == 0) {
+      scope.ownSlots = ownSlots;
+      scope.firstGroups = request.firstGroups;
+    }
     Neighbours found = searchVectors(visit.vectors, scope, plan, queries, request.k, radii, job);
     for (uint32_t& slot : found.slots) slot += visit.firstPosition;
     best = &visit == visits.data() ? std::move(found) : united(best, found, request.k);

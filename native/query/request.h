@@ -2,10 +2,18 @@
 
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
 namespace nbnn {
+
+// Only the first `count` groups to turn up are wanted, each by one vector. A search may then leave
+// out all the others.
+struct FirstGroups {
+  size_t count;
+  std::function<uint64_t(uint32_t slot)> groupOf;  // 0 is none
+};
 
 // All that a search is asked. With neither `checks` nor `reach`, the calibration decides the
 // effort.
@@ -16,6 +24,7 @@ struct Request {
   double reach = -1;
   // The effort is that for at most so many, and the rest of `k` are what turns up on the way.
   size_t assured = SIZE_MAX;
+  const FirstGroups* firstGroups = nullptr;  // of the first segment
 
   bool operator==(const Request&) const = default;
 };

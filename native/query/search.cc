@@ -163,6 +163,7 @@ class SegmentSearch {
     }
     collect(searched, firstEffort(),
             [&](size_t i) { return limitOf(searched[i] - &collectors[0]); });
+    if (scope_.firstGroups && strangers.empty() && rerankFirstGroups(collectors[0].list)) return;
     const std::vector<std::vector<Neighbour>> ofStrangers = searchUnprojected(strangers);
 
     std::vector<Held> held;
@@ -189,6 +190,33 @@ class SegmentSearch {
       held.clear();
       doubts = 0;
     }
+  }
+
+  // Reads one row for each group of a lone query's list, if it has enough groups to choose from.
+  bool rerankFirstGroups(Shortlist& list) {
+    const auto& [count, groupOf] = *scope_.firstGroups;
+    if (plan_.exact || list.sorted() == nullptr || !vectors_.quantizer.outliers().empty())
+      return false;
+    alignas(kCacheLine) Key keys[Shortlist::kLongestSorted];
+    uint64_t groups[Shortlist::kLongestSorted + 1];
+    groups[0] = 0;
+    Shortlist firsts;
+    firsts.start(list.capacity(), kNoLimit, keys);
+    size_t found = 0;
+    for (const Key key : list.keys()) {
+      if (found == 2 * count) break;
+      const uint64_t group = groupOf(slotIn(key));
+      if (std::count(groups, groups + found + 1, group) > 0) continue;
+      keys[found++] = key;
+      groups[found] = group;
+    }
+    if (found <= count) return false;
+    Reranker reranker(vectors_, count, false);
+    reranker.start(queries_[0], encodings_[0], radii_[0]);
+    reranker.rerank(firsts, {});
+    result_.work.reranked += reranker.measured();
+    emit(0, reranker.finish());
+    return true;
   }
 
   const IndexedVectors* unprojected() const {

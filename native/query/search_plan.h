@@ -14,6 +14,7 @@ struct Scope {
   const Selection* selection = nullptr;
   // Where the queries are vectors of the segment, the slot of each.
   const uint32_t* ownSlots = nullptr;
+  const FirstGroups* firstGroups = nullptr;
 };
 
 struct SearchPlan {
