@@ -118,9 +118,10 @@ async function storage(name: string): Promise<string[][]> {
   using whole = await indexOf(documents, { type: 'flat' });
   const truth = (await searchEach('', whole, runsOf(queries))).found;
   const table = [['Options', 'ms a query', 'Recall', 'nDCG@10', 'Bytes a token', 'Saved']];
-  for (const recall of [0.95, 0.8, 0.5]) {
-    using index = await indexOf(documents, { storage: 'compact', type: 'ivf', recall });
-    const trial = await searchEach(`compact, ivf, recall ${recall}`, index, runsOf(queries));
+  for (const options of [{}, { spill: 0 }, { spill: 0, recall: 0.8 }, { spill: 0, recall: 0.5 }]) {
+    using index = await indexOf(documents, { storage: 'compact', type: 'ivf', ...options });
+    const setting = ['compact, ivf', ...Object.entries(options).map((entry) => entry.join(' '))];
+    const trial = await searchEach(setting.join(', '), index, runsOf(queries));
     const bytes = [index.stats().bytes, index.toBuffer().length].map((all) => all / index.size);
     table.push([...describe(trial, truth, relevant), ...bytes.map((each) => each.toFixed(0))]);
   }
