@@ -32,7 +32,8 @@ struct Walk {
   Shortlist* guide = nullptr;
 
   Rank bound = kNoLimit;  // nodes up to this rank are followed
-  double slack = 0;       // what the margin adds to the radius
+  double reach = effort.reach;
+  double slack = 0;  // what the margin adds to the radius
   size_t steps = 0;
   size_t findsSinceBound = 0;
 };

@@ -94,8 +94,8 @@ NBNN_INLINE void updateBound(Walk& walk) {
   if (radius == kNoLimit) return;
   const double squared = estimateOf(walk.scan.lossless, radius);
   const double scale = walk.scan.normWeight > 0 ? squared : std::abs(walk.query.norm - squared);
-  walk.bound = min(
-      walk.bound, rankOf(walk.scan.lossless, squared + max(walk.slack, scale * walk.effort.reach)));
+  walk.bound =
+      min(walk.bound, rankOf(walk.scan.lossless, squared + max(walk.slack, scale * walk.reach)));
 }
 
 NBNN_INLINE uint64_t visibleAmong(const Walk& walk, const uint32_t* nodes, uint64_t lanes) {

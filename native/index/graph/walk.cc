@@ -128,6 +128,7 @@ void Walker::widen(Walk& walk) {
   const double restarts =
       std::min(kMostRestarts, kRestartsPerMargin * effort_.margin * strangeness);
   if (restarts >= 2) restart(walk, static_cast<size_t>(restarts));
+  if (walk.reach < effort_.reach) return;
 
   walk.slack = effort_.margin *
                (isByProduct ? std::sqrt(link) : std::min(first - link, std::sqrt(first * link)));
@@ -143,6 +144,32 @@ void Walker::widen(Walk& walk) {
   follow(walk);
 }
 
+// Whether the walk is among hidden nodes that are few enough to cross. Those that lie just inside
+// the radius lead to the results as well as visible ones beyond it would, so with many of them it
+// needs no reach.
+bool Walker::crossesHidden(Walk& walk) const {
+  constexpr size_t kSamples = 128, kLeastGuidesPerResult = 50;
+  const double allHidden = (1 - effort_.visibleShare) * static_cast<double>(nodes_.count());
+  if (scan_.hidden.empty() || effort_.withoutHidden ||
+      allHidden > 2 * static_cast<double>(effort_.budget))
+    return false;
+  const Rank radius = walk.found.radius(effort_.wanted);
+  const Rank inner =
+      radius == kNoLimit
+          ? radius
+          : rankOf(scan_.lossless, estimateOf(scan_.lossless, radius) / (1 + effort_.reach));
+  const size_t step = 1 + trail_.measured / kSamples;
+  size_t hidden = 0, guides = 0;
+  for (size_t i = 0; i < trail_.measured; i += step) {
+    if (nodes_.isVisible(trail_.nodes[i], scan_.hidden)) continue;
+    hidden += step;
+    guides += trail_.ranks[i] > inner && trail_.ranks[i] <= radius ? step : 0;
+  }
+  if (2 * hidden < trail_.measured) return false;
+  if (scan_.normWeight > 0 && guides >= kLeastGuidesPerResult * effort_.wanted) walk.reach = 0;
+  return true;
+}
+
 // It is better to give up early, so the nodes that wait within the bound are counted now and then.
 void Walker::follow(Walk& walk) {
   const size_t between = std::clamp<size_t>(effort_.budget / 8, 1, kMostChecksAtOnce);
@@ -151,6 +178,10 @@ void Walker::follow(Walk& walk) {
     if (walkKernels().follow(walk, seenBefore + between)) return;
     job_.throwIfCancelled();
     if (effort_.budget == Effort::kEverything) continue;
+    if (crossesHidden(walk)) {
+      gaveUp_ = trail_.count > effort_.budget + effort_.budget / 2;
+      continue;
+    }
     // The first steps find more than the rest. Within a crowd, most links have been seen already.
     const size_t each =
         stepsBefore == 0

@@ -25,6 +25,7 @@ class Walker {
   void rankEntries(Collector& nearest) const;
   void enter(Walk& walk, uint32_t firstNode);
   void restart(Walk& walk, size_t count);
+  bool crossesHidden(Walk& walk) const;
   void follow(Walk& walk);
   double linkLength(uint32_t node) const;
   void widen(Walk& walk);
