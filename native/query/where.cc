@@ -2,6 +2,8 @@
 
 #include <cmath>
 
+#include "query/ordinals.h"
+
 namespace nbnn {
 namespace {
 
@@ -10,25 +12,10 @@ constexpr size_t kDeepest = 200;
 Value lowestOf(Tag tag) { return {tag, -INFINITY, {}}; }
 Value highestOf(Tag tag) { return {tag, INFINITY, {}}; }
 
-// The places of the `width` values from `first` on. It compares into bytes, which vectorises.
+// The places of the `width` values from `first` on.
 Bitmap placesWithin(std::span<const uint32_t> values, uint32_t first, uint32_t width) {
   std::vector<uint64_t> words(divideUp(values.size(), 64));
-  for (size_t word = 0; word < words.size(); ++word) {
-    const std::span<const uint32_t> some = values.subspan(64 * word);
-    uint8_t isWithin[64] = {};
-    const auto compare = [&](size_t count) {
-      for (size_t i = 0; i < count; ++i) isWithin[i] = some[i] - first < width;
-    };
-    some.size() >= 64 ? compare(64) : compare(some.size());
-    uint64_t bits = 0;
-    for (size_t i = 0; i < 64; i += 8) {
-      uint64_t eight = 0;
-      std::memcpy(&eight, isWithin + i, sizeof eight);
-      // The product gathers the lowest bit of each byte in its top byte.
-      bits |= eight * 0x0102040810204080 >> 56 << i;
-    }
-    words[word] = bits;
-  }
+  ordinalKernels().markWithin(values.data(), values.size(), first, width, words.data());
   return Bitmap(words);
 }
 
@@ -193,7 +180,7 @@ class Where::Evaluation {
     const uint32_t first = range.first, width = range.second - first;
     const size_t inside = column.postings.between(first, range.second).size(),
                  outside = documents_.count() - inside;
-    const size_t listed = std::min(inside, outside), swept = documents_.count() / 6;
+    const size_t listed = std::min(inside, outside), swept = documents_.count() / 16;
     if (candidates.count() < std::min(listed, swept)) {
       const uint32_t* ordinals = column.ordinals.data();
       return candidates.filtered(
