@@ -36,6 +36,10 @@ def timed(setting: str, work) -> dict:
     return {"setting": setting, "seconds": time.process_time() - start, "found": found}
 
 
+def lesser_of_two(setting: str, work) -> dict:
+    return min(timed(setting, work), timed(setting, work), key=lambda run: run["seconds"])
+
+
 def each_query(setting: str, search, queries) -> dict:
     search(queries[0])
     return timed(setting, lambda: [search(query) for query in queries])
@@ -120,7 +124,7 @@ def knn_graph(folder: Path, size: int, stride: int = 30):
         index, queries = faiss.read_index(str(path)), rows[::stride].copy()
         for value in values:
             faiss.ParameterSpace().set_index_parameters(index, f"{knob}={value}")
-            run = timed(f"{factory}, {knob}={value}", lambda: index.search(queries, K + 1)[1])
+            run = lesser_of_two(f"{factory}, {knob}={value}", lambda: index.search(queries, K + 1)[1])
             others = [[int(i) for i in row if i != at * stride][:K] for at, row in enumerate(run["found"])]
             yield {**run, "seconds": run["seconds"] * len(rows) / len(queries), "found": others}
 
@@ -137,8 +141,7 @@ def kmeans(folder: Path, k: int):
         return float(model.assign(rows)[0].mean(dtype=np.float64))
 
     for iterations in [10, 25]:
-        runs = [timed(f"{iterations} iterations", lambda: cluster(iterations)) for _ in range(2)]
-        yield min(runs, key=lambda run: run["seconds"])
+        yield lesser_of_two(f"{iterations} iterations", lambda: cluster(iterations))
 
 
 if __name__ == "__main__":

@@ -1,15 +1,16 @@
 // searchGroups, knnGraph and kmeans beside their peers, on one core, with k = 10.
 //
-//   tsx bench/groups/run.ts groups [cranfield|wordnet-tokens|dinov2-images]... [--without PEERS]
+//   tsx bench/groups/run.ts groups [cranfield|wordnet-tokens|dinov2-images]... [--without NAMES]
 //   tsx bench/groups/run.ts storage|one|knn-graph|kmeans [SET]... [--size N] [--clusters N]
 //
-// With no arguments it runs every task. With --peer-queries 0, only nbnn runs.
+// With no arguments it runs every task. With --peer-queries 0, only nbnn runs. --without takes
+// the names of peers, and `default` for nbnn's default index, whose build takes longest.
 import { join } from 'node:path';
 import { parseArgs } from 'node:util';
 import type { Rows } from '../../lib/bench/rows';
 import { mean, sum } from '../../lib/classify/statistics';
 import { Random } from '../../lib/core/random';
-import { type Clusters, kmeans, VectorIndex, type VectorIndexOptions } from '../../lib/search';
+import { kmeans, VectorIndex, type VectorIndexOptions } from '../../lib/search';
 import { CACHE } from '../cache';
 import { keepToCores } from '../cores';
 import { publish } from '../figures';
@@ -34,11 +35,17 @@ const { values: flags, positionals } = parseArgs({
   allowPositionals: true,
 });
 const peerQueries = Number(flags['peer-queries']);
+const isLeftOut = (name: string): boolean => flags.without.split(',').includes(name);
 
 async function peer<T>(name: string, ...task: Parameters<typeof runPeer>): Promise<Trial<T>[]> {
-  const isWanted = peerQueries > 0 && !flags.without.split(',').includes(name);
+  const isWanted = peerQueries > 0 && !isLeftOut(name);
   const trials = isWanted ? await runPeer<T>(...task) : [];
   return trials.map((trial) => ({ ...trial, setting: `${name}, ${trial.setting}` }));
+}
+
+async function lesserOfTwo<T>(setting: string, work: () => Promise<T>): Promise<Trial<T>> {
+  const [first, second] = [await timed(setting, work), await timed(setting, work)];
+  return first.seconds < second.seconds ? first : second;
 }
 
 function runsOf({ values, dimensions, counts }: GroupedRows): GroupedRows['values'][] {
@@ -97,11 +104,11 @@ function describe(
 async function groups(name: string): Promise<string[][]> {
   const set = await loadGroupSet(name as GroupSetName);
   const queries = runsOf(set.queries).slice(0, MOST_QUERIES);
-  using index = await indexOf(set.documents);
   using lists = await indexOf(set.documents, { optimizeFor: 'throughput' });
+  using index = isLeftOut('default') ? undefined : await indexOf(set.documents);
   const trials = [
-    await searchEach('nbnn, exact', index, queries, Infinity),
-    await searchEach('nbnn, default', index, queries),
+    await searchEach('nbnn, exact', lists, queries, Infinity),
+    ...(index ? [await searchEach('nbnn, default', index, queries)] : []),
     await searchEach("nbnn, optimizeFor: 'throughput'", lists, queries),
     ...(await peer<number[][]>('maxsim-cpu', 'maxsim', set.folder, peerQueries)),
     ...(await peer<number[][]>('LanceDB', 'lance', set.folder, peerQueries)),
@@ -118,10 +125,9 @@ async function storage(name: string): Promise<string[][]> {
   using whole = await indexOf(documents, { type: 'flat' });
   const truth = (await searchEach('', whole, runsOf(queries))).found;
   const table = [['Options', 'ms a query', 'Recall', 'nDCG@10', 'Bytes a token', 'Saved']];
-  for (const options of [{}, { spill: 0 }, { spill: 0, recall: 0.8 }, { spill: 0, recall: 0.5 }]) {
-    using index = await indexOf(documents, { storage: 'compact', type: 'ivf', ...options });
-    const setting = ['compact, ivf', ...Object.entries(options).map((entry) => entry.join(' '))];
-    const trial = await searchEach(setting.join(', '), index, runsOf(queries));
+  for (const recall of [0.95, 0.8, 0.5, 0.3]) {
+    using index = await indexOf(documents, { storage: 'compact', type: 'ivf', recall });
+    const trial = await searchEach(`compact, ivf, recall ${recall}`, index, runsOf(queries));
     const bytes = [index.stats().bytes, index.toBuffer().length].map((all) => all / index.size);
     table.push([...describe(trial, truth, relevant), ...bytes.map((each) => each.toFixed(0))]);
   }
@@ -170,7 +176,7 @@ async function knnGraph(name: string): Promise<string[][]> {
   let truth: number[][] = [];
   for (const optimizeFor of ['latency', 'throughput'] as const) {
     using index = await indexOf({ ...base, counts: Int32Array.of(size) }, { optimizeFor });
-    const trial = await timed(`nbnn, ${index.stats().type}`, () => index.knnGraph(K));
+    const trial = await lesserOfTwo(`nbnn, ${index.stats().type}`, () => index.knnGraph(K));
     const { ids } = trial.found;
     trials.push({ ...trial, found: sample.map((id) => [...ids.slice(id * K, (id + 1) * K)]) });
     const rows = sample.map((id) => index.get(id)!);
@@ -205,9 +211,7 @@ async function clusters(name: string): Promise<string[][]> {
     row.forEach((value, d) => (row[d] = value / length));
   }
   const k = Number(flags.clusters);
-  const run = (): Promise<Trial<Clusters>> =>
-    timed('nbnn', () => kmeans(rows, k, { dimensions, threads: 1 }));
-  const [ours] = [await run(), await run()].sort((a, b) => a.seconds - b.seconds);
+  const ours = await lesserOfTwo('nbnn', () => kmeans(rows, k, { dimensions, threads: 1 }));
   const { centroids, assignments } = ours.found;
   const centreAt = (i: number): number =>
     centroids[assignments[Math.floor(i / dimensions)] * dimensions + (i % dimensions)];
@@ -245,7 +249,7 @@ const TASKS = {
     measure: knnGraph,
     sets: ['glove'],
     title: 'The kNN graph',
-    method: `Each index is already built. faiss gets the least effort that reaches a recall of 0.95, and its time is
+    method: `Each index is already built, and each time is the lesser of two. faiss gets the least effort that reaches a recall of 0.95, and its time is
       scaled up from every ${GRAPH_STRIDE}th vector.`,
   },
   kmeans: {
