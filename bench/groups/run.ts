@@ -229,7 +229,7 @@ async function clusters(name: string): Promise<string[][]> {
 const TASKS = {
   groups: {
     measure: groups,
-    sets: ['cranfield', 'wordnet-tokens', 'dinov2-images'],
+    sets: ['cranfield'],
     title: 'Many query vectors',
     method: `Recall is of the exact top ${K} groups. The peers run the first ${peerQueries} queries.`,
   },
