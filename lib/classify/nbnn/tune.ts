@@ -16,8 +16,10 @@ const POSITION_MARGIN = 0.5;
 /** Colour gains much where it helps, and costs little where it does not. */
 const COLOUR_MARGIN = 0.5;
 
+type Candidate = Pick<LocalSettings, 'position' | 'colour' | 'blur'>;
+
 /** A candidate, and for each k its merit on each held-out image. */
-interface Trial extends Pick<LocalSettings, 'position' | 'colour'> {
+interface Trial extends Candidate {
   merits: number[][];
 }
 
@@ -35,7 +37,7 @@ export function pickWinner(merits: readonly (readonly number[])[], margin: numbe
   return argmax(leads);
 }
 
-/** Chooses colour, then the position weights, then k, as far as they were not given. */
+/** Chooses colour, blur, the position weights and then k, as far as they were not given. */
 async function choose(set: TrainingSet, given: Settings, run: Run): Promise<LocalSettings> {
   // Where nothing can be held out, colour is likelier to help than to harm.
   const colour = given.colour ?? set.used.some(({ thumbnail }) => hasColour(thumbnail));
@@ -43,15 +45,20 @@ async function choose(set: TrainingSet, given: Settings, run: Run): Promise<Loca
   const colours = settings.colour && given.colour === undefined ? [false, true] : [settings.colour];
   const positions = given.position ? [given.position] : CANDIDATES.position;
   const ks = given.k ? [given.k] : CANDIDATES.k;
-  const isOpen = [colours, positions, ks].some(({ length }) => length > 1);
+  const triesBlur = given.blur === undefined && !run.describer.features;
+  const isOpen = triesBlur || [colours, positions, ks].some(({ length }) => length > 1);
   const split = isOpen ? drawSplit(set, settings.seed) : undefined;
   const validation = split && (await Validation.prepare(set, split, settings, run));
   if (!validation) return settings;
+  const blurred = triesBlur
+    ? await Validation.prepare(set, split, { ...settings, blur: 'scaled' }, run)
+    : undefined;
 
   let done = 0;
-  const total = colours.length + positions.length - 1;
-  const tryOut = async (candidate: Pick<LocalSettings, 'position' | 'colour'>): Promise<Trial> => {
-    const merits = await validation.trial(candidate, ks);
+  const total = colours.length + Number(!!blurred) + positions.length - 1;
+  const tryOut = async (candidate: Candidate): Promise<Trial> => {
+    const described = candidate.blur === settings.blur ? validation : blurred!;
+    const merits = await described.trial(candidate, ks);
     run.progress('trying settings', ++done, total);
     return { ...candidate, merits };
   };
@@ -66,11 +73,12 @@ async function choose(set: TrainingSet, given: Settings, run: Run): Promise<Loca
   run.progress('trying settings', done, total);
   // Side by side, one votes on the main thread while another searches.
   const byColour = await collect(
-    run.map(colours, (colour) => tryOut({ colour, position: positions[0] })),
+    run.map(colours, (colour) => tryOut({ colour, blur: settings.blur, position: positions[0] })),
   );
-  const first = bestOf(byColour, COLOUR_MARGIN);
+  const sharp = bestOf(byColour, COLOUR_MARGIN);
+  const first = blurred ? bestOf([sharp, await tryOut({ ...sharp, blur: 'scaled' })], 1) : sharp;
   const others = await collect(
-    run.map(positions.slice(1), (position) => tryOut({ colour: first.colour, position })),
+    run.map(positions.slice(1), (position) => tryOut({ ...first, position })),
   );
   const { merits, ...best } = bestOf([first, ...others], POSITION_MARGIN);
   return { ...settings, ...best, k: ks[pickWinner(merits)] };
@@ -85,6 +93,7 @@ export async function chooseColour(
   const given = {
     position: CANDIDATES.position[0],
     k: CANDIDATES.k[0],
+    blur: 'fixed' as const,
     seed,
     ...(binSizes && { binSizes }),
   };
