@@ -58,15 +58,20 @@ void findNeighbours(const Space& space, const Router& router, const Groups<uint3
     });
     // The nearest cell comes first, so that the others seldom add to a list.
     CellScanner scanner(scan, cells, records, job);
+    std::vector<Collector*> visiting;
     for (const auto& [from, to] : {std::pair<size_t, size_t>{0, 1}, {1, visits}}) {
-      const Groups<Collector*> visitors(cells.count(), [&, from = from, to = to](auto emit) {
+      const Groups<uint32_t> visitors(cells.count(), [&, from = from, to = to](auto emit) {
         for (size_t route = 0; route < routes.size(); ++route) {
           for (const uint32_t cell : std::span(visited).subspan(route * visits + from, to - from)) {
-            if (cell != kNoSlot) emit(cell, routes[route].collector);
+            if (cell != kNoSlot) emit(cell, route);
           }
         }
       });
-      for (size_t cell = 0; cell < cells.count(); ++cell) scanner.scan(cell, visitors[cell]);
+      for (size_t cell = 0; cell < cells.count(); ++cell) {
+        visiting.clear();
+        for (const uint32_t route : visitors[cell]) visiting.push_back(routes[route].collector);
+        scanner.scan(cell, visiting);
+      }
     }
     for (size_t i = first; i < end; ++i) found(i, collectors[i - first].list.keys());
   });
