@@ -66,7 +66,7 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
 
   double scanned = size;
   if (scope.selection) {
-    const double copying = scope.selection->isKept()
+    const double copying = scope.selection->isInUse(queries)
                                ? 0
                                : vectors.structure->readCost() / static_cast<double>(queries);
     plan.scansSelection = admittedShare <= kMostCopied && admitted * (1 + copying) < size;

@@ -3,6 +3,13 @@
 #include "index/blocks.h"
 
 namespace nbnn {
+namespace {
+
+// A copy pays for itself after about so many scans. Many filters, such as one on the present time,
+// never come again.
+constexpr size_t kScansBeforeCopy = 3;
+
+}  // namespace
 
 Selection::Selection(Bitmap slots, bool isKept) : count_(slots.count()), isKept_(isKept) {
   const size_t asBits = slots.words().size_bytes(), asList = count_ * sizeof(uint32_t);
@@ -16,6 +23,10 @@ Selection::Selection(Bitmap slots, bool isKept) : count_(slots.count()), isKept_
 
 Selection::Selection(std::vector<uint32_t> slots) : count_(slots.size()) {
   slots_.get([&] { return std::move(slots); });
+}
+
+bool Selection::isInUse(size_t queries) const {
+  return isKept_ && (uses_ > kScansBeforeCopy || (uses_ += queries) > kScansBeforeCopy);
 }
 
 const Bitmap& Selection::bits() const {
@@ -36,9 +47,6 @@ std::span<const uint32_t> Selection::slots() const {
 
 bool Selection::scan(const IndexedVectors& vectors, const Scan& scan,
                      std::span<Collector* const> collectors, bool mayCopy, const Job& job) const {
-  // A copy pays for itself after about so many scans. Many filters, such as one on the present
-  // time, never come again.
-  constexpr size_t kScansBeforeCopy = 3;
   const Structure& structure = *vectors.structure;
   if (!mayCopy || (!blocks_.isMade() && (scans_ += collectors.size()) <= kScansBeforeCopy)) {
     const double share = static_cast<double>(count_) / static_cast<double>(structure.size());

@@ -14,7 +14,8 @@ class Selection {
   explicit Selection(std::vector<uint32_t> slots);
 
   size_t count() const { return count_; }
-  bool isKept() const { return isKept_; }
+  // Counts these queries, and tells whether so many have come that a copy will pay for itself.
+  bool isInUse(size_t queries) const;
   size_t bytes() const { return bytes_; }
 
   const Bitmap& bits() const;
@@ -33,7 +34,7 @@ class Selection {
   Lazy<Bitmap> bits_;
   Lazy<std::vector<uint32_t>> slots_;
   Lazy<Region> blocks_;
-  mutable std::atomic<size_t> scans_ = 0;
+  mutable std::atomic<size_t> scans_ = 0, uses_ = 0;
   mutable std::atomic<size_t> bytes_ = sizeof(Selection);
 };
 
