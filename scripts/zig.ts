@@ -20,8 +20,12 @@ export const TARGETS: Record<string, string> = {
 const SYSTEMS: Record<string, Record<string, string>> = {
   linux: {
     CMAKE_SYSTEM_NAME: 'Linux',
-    // Otherwise `new` binds to Node's C++ library, whose exceptions this one cannot catch.
-    CMAKE_SHARED_LINKER_FLAGS: '-Wl,-Bsymbolic',
+    CMAKE_SHARED_LINKER_FLAGS: [
+      // Otherwise `new` binds to Node's C++ library, whose exceptions this one cannot catch.
+      '-Wl,-Bsymbolic',
+      // A worker's end unloads the addon, but Zig's runtime leaves its destructors to run at exit.
+      '-Wl,-z,nodelete',
+    ].join(' '),
   },
   darwin: {
     CMAKE_SYSTEM_NAME: 'Darwin',
