@@ -258,9 +258,10 @@ class SegmentSearch {
   void searchAgain(Collectors& first, std::vector<Held>& held, size_t capacity) {
     std::vector<Held*> doubts;
     for (Held& query : held) {
-      if (query.retryLimit) doubts.push_back(&query);
+      // One that has come to a scan gets only one more.
+      if (query.retryLimit && (capacity == kMaxSlots || !first[query.index].abandoned))
+        doubts.push_back(&query);
     }
-    if (doubts.empty()) return;
     const auto limitOf = [&](size_t i) { return doubts[i]->retryLimit.value_or(kNoLimit); };
     Collectors again(doubts.size(), capacity);
     for (size_t i = 0; i < doubts.size(); ++i) {

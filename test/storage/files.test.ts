@@ -113,8 +113,14 @@ describe('index files', () => {
     const saving = new VectorIndex({ dimensions: 1 }).save(pathOf('index'), {
       signal: controller.signal,
     });
-    setImmediate(() => controller.abort());
+    controller.abort();
     await refuses(() => saving, 'ABORTED');
+    // A later abort may come before the save ends, or after.
+    const late = new AbortController();
+    setImmediate(() => late.abort());
+    await index
+      .save(pathOf('index'), { signal: late.signal })
+      .catch((error) => expect(error.code).to.equal('ABORTED'));
 
     // A limit on file size fails a write part way.
     const code = `const index = new VectorIndex({ dimensions: 100, type: 'flat' });
