@@ -119,20 +119,24 @@ export class Engine {
     return this.#enqueue(true, start, signal);
   }
 
-  /** Sees every write that was called before it, and no later one. It holds up nothing. */
+  /** Starts once every write that was called before it is done. It holds up nothing. */
+  afterWrites<T>(work: (index: NativeIndex) => Promise<T>, signal?: AbortSignal): Promise<T> {
+    return this.#enqueue(false, () => work(this.#index), signal);
+  }
+
+  /** The same, and it sees no later write. */
   read<T>(
     read: (snapshot: Snapshot, index: NativeIndex) => Promise<T>,
     signal?: AbortSignal,
   ): Promise<T> {
-    const start = async (): Promise<T> => {
-      const snapshot = native().snapshot(this.#index);
+    return this.afterWrites(async (index) => {
+      const snapshot = native().snapshot(index);
       try {
-        return await read(snapshot, this.#index);
+        return await read(snapshot, index);
       } finally {
         native().releaseSnapshot(snapshot);
       }
-    };
-    return this.#enqueue(false, start, signal);
+    }, signal);
   }
 
   job<T>(work: (job: AsyncJob) => Promise<T>, signal?: AbortSignal): Promise<T> {

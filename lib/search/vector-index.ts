@@ -297,8 +297,8 @@ export class VectorIndex<I extends Id = number> {
    */
   async compact(options: Abortable = {}): Promise<void> {
     const signal = signalOf(options);
-    await this.engine.read(
-      (_, index) => this.engine.job((job) => native().compact(index, job), signal),
+    await this.engine.afterWrites(
+      (index) => this.engine.job((job) => native().compact(index, job), signal),
       signal,
     );
   }

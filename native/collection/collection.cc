@@ -236,10 +236,11 @@ void Collection::inForeground(const std::function<void(Lock&)>& work, const Job&
   Lock lock(writing_);
   checkWritable();
   ++foreground_;
-  major_.cancelled = minor_.cancelled = true;
   std::exception_ptr failure;
   try {
     while (major_.claimed + minor_.claimed > 0) {
+      // Again and again, since a minor merge may start anew while the major one winds down.
+      major_.cancelled = minor_.cancelled = true;
       job.throwIfCancelled();
       changed_.wait_for(lock, std::chrono::milliseconds(10));
     }

@@ -1,5 +1,6 @@
 #include "collection/config.h"
 
+#include "index/kd_tree.h"
 #include "index/types.h"
 
 namespace nbnn {
@@ -14,7 +15,7 @@ constexpr uint32_t kCompactDegree = 16;
 
 void checkPlan(const Plan& plan) {
   if (plan.type != Config::kAuto) structureType(plan.type);
-  requireIntact(plan.lists <= 1 << 20 && plan.trees <= 64 && plan.leafSize <= 1 << 20 &&
+  requireIntact(plan.lists <= 1 << 20 && plan.trees <= kMostKdTrees && plan.leafSize <= 1 << 20 &&
                     (plan.degree == 0 || (plan.degree >= 4 && plan.degree <= 128)) &&
                     (plan.spill <= 100 || plan.spill == Config::kAuto) &&
                     plan.seed < uint64_t{1} << 53,

@@ -1,6 +1,5 @@
 // The structure behind kdforest and ivf. A batch is turned inside out: every query is routed,
 // the queries are grouped by cell, and each cell is scanned once for all of them.
-#include <cstring>
 #include <numeric>
 
 #include "core/lazy.h"
@@ -17,6 +16,16 @@ double firstLookOf(const Effort& effort) {
   const double base = std::clamp(3000 * effort.reach, 150.0, 700.0);
   if (effort.bounded) return base;
   return (base + 10 * static_cast<double>(effort.wanted)) / effort.visibleShare;
+}
+
+// Unlike std::erase_if, this lets `stays` change the route.
+template <typename Stays>
+void keepIf(std::vector<Route>& routes, Stays stays) {
+  size_t kept = 0;
+  for (Route& route : routes) {
+    if (stays(route)) std::swap(routes[kept++], route);
+  }
+  routes.resize(kept);
 }
 
 // The batched list scan: visits are noted, and then made cell by cell.
@@ -114,7 +123,6 @@ class CellIndex : public Structure {
   double examineCost() const override { return router_->examineCost(); }
   // A record is spread over every line of its block, and the blocks lie anywhere.
   double readCost() const override { return 36; }
-  float allowance() const override { return router_->allowance(); }
 
   size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& given,
                 const Job& job) const override {
@@ -219,50 +227,59 @@ class CellIndex : public Structure {
                 std::vector<Collector*>& unfilled, const Job& job) const {
     const bool adaptive = effort.checks == 0;
     ListScan lists(store_, scan, routes, job);
-    std::vector<uint32_t> visited(adaptive ? routes.size() * cells : 0, kNoSlot);
+    std::vector<uint32_t> firstCells(adaptive ? routes.size() * cells : 0);
     router_->nearest(scan, routes, cells, [&](size_t route, std::span<const uint32_t> nearest) {
       lists.add(route, nearest);
-      if (adaptive) std::copy(nearest.begin(), nearest.end(), &visited[route * cells]);
+      if (!adaptive) return;
+      std::ranges::copy(nearest, &firstCells[route * cells]);
+      routes[route].firstCells = {&firstCells[route * cells], nearest.size()};
     });
     lists.run();
 
-    size_t filled = 0;
-    for (size_t route = 0; route < routes.size(); ++route) {
-      Shortlist& list = routes[route].collector->list;
-      const Rank radius = list.radius(effort.wanted);
-      if (adaptive && isSurroundedByHidden(scan, {&visited[route * cells], cells}, effort)) {
-        routes[route].collector->abandoned = true;
-      } else if (radius == kNoLimit) {
-        list.restart(kNoLimit);
-        unfilled.push_back(routes[route].collector);
-      } else if (adaptive) {
-        routes[route].radius = estimateOf(scan.lossless, std::max(0, radius));
-        std::memmove(&visited[filled * cells], &visited[route * cells], cells * sizeof(uint32_t));
-        routes[filled++] = routes[route];
+    const auto updateRadius = [&](Route& route) {
+      const Rank radius = route.collector->list.radius(effort.wanted);
+      route.radius = estimateOf(scan.lossless, std::max(0, radius));
+      return radius != kNoLimit;
+    };
+    keepIf(routes, [&](Route& route) {
+      if (adaptive && isSurroundedByHidden(scan, route.firstCells, effort)) {
+        route.collector->abandoned = true;
+        return false;
       }
+      if (updateRadius(route)) return adaptive;
+      route.collector->list.restart(kNoLimit);
+      unfilled.push_back(route.collector);
+      return false;
+    });
+    while (!routes.empty()) {
+      visitFurther(scan, routes, effort, lists);
+      keepIf(routes, [&](Route& route) {
+        return !route.collector->abandoned && updateRadius(route) && router_->goesOn(route, effort);
+      });
     }
-    if (filled == 0) return lists.examined();
-
-    std::vector<uint32_t> lastVisitor(router_->cells(), kNoSlot);
-    router_->within(scan, std::span(routes).first(filled), effort,
-                    [&](size_t route, std::vector<uint32_t>& further) {
-                      for (const uint32_t cell : std::span(visited).subspan(route * cells, cells)) {
-                        if (cell != kNoSlot) lastVisitor[cell] = route;
-                      }
-                      size_t kept = 0;
-                      for (const uint32_t cell : further) {
-                        further[kept] = cell;
-                        kept += lastVisitor[cell] != route;
-                      }
-                      further.resize(kept);
-                      if (lists.recordsIn(further) > effort.budget) {
-                        routes[route].collector->abandoned = true;
-                      } else {
-                        lists.add(route, further);
-                      }
-                    });
-    lists.run();
     return lists.examined();
+  }
+
+  void visitFurther(const Scan& scan, std::span<Route> routes, const Effort& effort,
+                    ListScan& lists) const {
+    std::vector<uint8_t> isFirst(router_->cells());
+    router_->within(scan, routes, effort, [&](size_t at, std::vector<uint32_t>& further) {
+      Route& route = routes[at];
+      for (const uint32_t cell : route.firstCells) isFirst[cell] = 1;
+      size_t kept = 0;
+      for (const uint32_t cell : further) {
+        further[kept] = cell;
+        kept += isFirst[cell] ^ 1;
+      }
+      further.resize(kept);
+      for (const uint32_t cell : route.firstCells) isFirst[cell] = 0;
+      if ((route.examined += lists.recordsIn(further)) > effort.budget) {
+        route.collector->abandoned = true;
+      } else {
+        lists.add(at, further);
+      }
+    });
+    lists.run();
   }
 
   std::shared_ptr<const Router> router_;

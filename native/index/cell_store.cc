@@ -119,7 +119,6 @@ double CellStore::visibleShare(const Scan& scan, std::span<const uint32_t> cells
                                size_t samples) const {
   double seen = 0, visible = 0;
   for (const uint32_t cell : cells) {
-    if (cell == kNoSlot) continue;
     const size_t size = *sizes_.read(cell, 1),
                  taken = std::min(size, divideUp(samples, cells.size()));
     for (size_t i = 0; i < taken; ++i) {

@@ -81,7 +81,7 @@ class IvfRouter : public Router {
         });
   }
 
-  void within(const Scan& scan, std::span<const Route> routes, const Effort& effort,
+  void within(const Scan& scan, std::span<Route> routes, const Effort& effort,
               const Visit& visit) const override {
     const auto limitOf = [&](const Route& route) {
       return rankOf(scan.lossless, scan.normWeight > 0

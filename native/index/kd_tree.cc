@@ -9,7 +9,6 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kPointsForVariance = 128;
-constexpr size_t kCandidateAxes = 5;
 
 class Grower {
  public:
@@ -27,9 +26,8 @@ class Grower {
  private:
   float at(uint32_t point, size_t axis) const { return points_[point * kKdAxes + axis]; }
 
-  // As in FLANN: the mean of one of the axes of largest variance, chosen at random. An axis far
-  // behind the best is passed over, or data of few dimensions would be cut along noise.
-  KdNode chooseCut(std::span<const uint32_t> members) {
+  // At the mean of the axis of largest variance.
+  KdNode chooseCut(std::span<const uint32_t> members) const {
     const size_t count = std::min(members.size(), kPointsForVariance);
     const auto member = [&](size_t i) { return members[i * members.size() / count]; };
     std::array<double, kKdAxes> means{}, spreads{};
@@ -43,15 +41,7 @@ class Grower {
         spreads[axis] += offset * offset;
       }
     }
-    std::array<uint32_t, kKdAxes> axes{};
-    std::iota(axes.begin(), axes.end(), 0);
-    std::partial_sort(axes.begin(), axes.begin() + kCandidateAxes, axes.end(),
-                      [&](uint32_t a, uint32_t b) {
-                        return spreads[a] != spreads[b] ? spreads[a] > spreads[b] : a < b;
-                      });
-    size_t candidates = kCandidateAxes;
-    while (spreads[axes[candidates - 1]] < spreads[axes[0]] / 4) --candidates;
-    const uint32_t axis = axes[random_.below(candidates)];
+    const auto axis = static_cast<uint32_t>(std::ranges::max_element(spreads) - spreads.begin());
     return {static_cast<float>(means[axis]), axis, {}};
   }
 

@@ -8,8 +8,9 @@
 
 namespace nbnn {
 
-// Trees split along the data's first principal axes.
+// Trees split within the span of the data's first principal axes.
 constexpr size_t kKdAxes = 32;
+constexpr size_t kMostKdTrees = 64;
 
 // A link is the index of a later node, or a cell with this bit set.
 constexpr uint32_t kLeafBit = uint32_t{1} << 31;
@@ -26,7 +27,7 @@ struct KdTree {
   std::vector<KdNode> nodes;
 };
 
-// A randomized KD-tree over `points`, kKdAxes floats each, with about `leafPoints` in a leaf.
+// A KD-tree over `points`, kKdAxes floats each, with about `leafPoints` in a leaf.
 KdTree growKdTree(const std::vector<float>& points, double leafPoints, Random random,
                   const Job& job);
 

@@ -12,6 +12,15 @@ struct Route {
   double radius = 0;       // the squared distance within which its neighbours are known to lie
   double nearestCell = 0;  // ivf: the squared distance to the nearest centroid
   double spread = 0;       // ivf: the mean squared radius of the nearest lists
+  std::span<const uint32_t> firstCells{};
+  size_t examined = 0;  // after those
+
+  // kdforest: the query among the cuts, how far out its last two rounds went, its results before
+  // the last, and how far out they were found on average.
+  std::vector<float> point{};
+  double lastDepth = 0, depth = 0;
+  std::vector<Key> finds{};
+  double depthOfFinds = 0;
 };
 
 // All that kdforest and ivf differ in: where a record goes, and which cells a query visits.
@@ -27,7 +36,6 @@ class Router {
 
   // As for a Structure.
   virtual double examineCost() const { return 1.25; }
-  virtual float allowance() const { return 1; }
 
   // The most cells that hold one record.
   virtual size_t copies() const { return 1; }
@@ -52,8 +60,11 @@ class Router {
                        const Visit& visit) const = 0;
 
   // After nearest(): every cell that is likely, by `effort`, to hold a record within the radius.
-  virtual void within(const Scan& scan, std::span<const Route> routes, const Effort& effort,
+  virtual void within(const Scan& scan, std::span<Route> routes, const Effort& effort,
                       const Visit& visit) const = 0;
+
+  // Once those have been scanned: whether within() has further cells for the route.
+  virtual bool goesOn(Route& /*route*/, const Effort& /*effort*/) const { return false; }
 
   virtual void save(const Sections& sections) const = 0;
 };

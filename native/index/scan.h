@@ -65,6 +65,7 @@ struct Scan {
   size_t slotCount;
   Selector hidden;
   bool mayRepeat = false;  // a slot is stored more than once
+  bool isOneOff = false;   // so nothing is worth keeping for the next
 };
 
 // Memory that will be scanned next. A scan fetches it bit by bit, while its own work is in the

@@ -58,9 +58,6 @@ class Structure {
   // Examining so many records adds little to the fixed cost of a search.
   virtual size_t cheapChecks() const { return 2200; }
 
-  // Where one topic needs far more than another, a calibrated effort is raised so many times.
-  virtual float allowance() const { return 1; }
-
   // Returns how many records it examined, over all the queries.
   virtual size_t search(const Scan& scan, std::span<Collector* const> collectors,
                         const Effort& effort, const Job& job) const = 0;

@@ -10,8 +10,8 @@ namespace {
 constexpr float kFirstReach = 0.2f, kFirstMargin = 0.1f;
 constexpr float kLeastReach = 1e-3f, kLeastMargin = 0.06f, kAmpleReach = 2, kMostSetting = 50;
 // Of the misses that are allowed, for probes that say little about the next query of their kind.
-constexpr double kTopicalShare = 0.8, kUncertainShare = 0.5;
-constexpr float kDearMargin = 1.25f, kFirstRaise = 1.1f, kLeastRaised = 0.03f;
+constexpr double kUncertainShare = 0.8, kProductShare = 0.5;
+constexpr float kDearMargin = 1.25f, kLowering = 1.25f, kFirstRaise = 1.1f, kLeastRaised = 0.03f;
 constexpr size_t kMostReachesTried = 5;
 constexpr float kStep = 1.5f, kPrecision = 1.06f;
 
@@ -30,7 +30,7 @@ class Trial {
         truth_(probe_.search(vectors, k, {}, job)),
         efforts_(truth_.counts.size()) {}
 
-  bool isTopical() const { return probe_.isTopical; }
+  bool isUncertain() const { return probe_.isUncertain; }
 
   Score score(const Calibration::Point& effort) const {
     const std::pair key(effort.reach, effort.margin);
@@ -90,12 +90,30 @@ class Trial {
     return some;
   }
 
+  // Queries among near-copies miss nothing, and must not make up for much that the others miss.
+  double recallOutsideCrowds(const Neighbours& found) const {
+    constexpr double kCrowdRatio = 20, kMostMadeUp = 1.15;
+    std::vector<double> radii;
+    for (size_t end = 0; const uint32_t count : truth_.counts)
+      radii.push_back(count == 0 ? 0 : std::abs(truth_.distances[(end += count) - 1]));
+    std::vector<double> sorted = radii;
+    std::ranges::sort(sorted);
+    const std::vector<uint32_t> misses = missesOf(found, truth_);
+    double missed = 0, wanted = 0;
+    for (size_t query = 0; query < radii.size(); ++query) {
+      if (kCrowdRatio * radii[query] < sorted[sorted.size() * 9 / 10]) continue;
+      missed += misses[query];
+      wanted += truth_.counts[query];
+    }
+    return 1 - missed / kMostMadeUp / std::max(1.0, wanted);
+  }
+
   Score measure(const Calibration::Point& effort) const {
     const Neighbours found = probe_.search(vectors_, k_, effort, job_);
     const auto queries = static_cast<double>(truth_.counts.size());
     const auto scanned = static_cast<double>(found.work.scans * vectors_.size());
     const double visited = std::max(0.0, static_cast<double>(found.work.examined) - scanned);
-    return {recallOf(found, truth_),
+    return {std::min(recallOf(found, truth_), recallOutsideCrowds(found)),
             (scanned + visited * vectors_.structure->examineCost()) / queries,
             static_cast<double>(found.work.examined) / queries};
   }
@@ -176,7 +194,7 @@ class Calibrator {
     const bool isByProduct = vectors_.quantizer.codeSpace().metric != Metric::kL2;
     std::optional<float> margin = 0;
     for (const Trial& trial : hard) {
-      const double share = isByProduct ? kUncertainShare : trial.isTopical() ? kTopicalShare : 1;
+      const double share = isByProduct ? kProductShare : trial.isUncertain() ? kUncertainShare : 1;
       const auto suffices = [&](float setting) {
         return trial.missesAtMost(share * goal_.misses, {reach, setting});
       };
@@ -184,12 +202,11 @@ class Calibrator {
         margin = leastSetting(*margin, std::max(kFirstMargin, *margin * kPrecision * kPrecision),
                               kLeastMargin, suffices);
     }
-    const float allowance = vectors_.structure->allowance();
-    return margin && allowance > 1 ? allowance * std::max(reach, *margin) : margin;
+    return margin;
   }
 
-  // Where the margin that hard probes need is dear for ordinary queries, more reach may do it for
-  // less.
+  // The margin that hard probes need may be dear for ordinary queries. It helps those too, so less
+  // reach may do. Or else more reach may spare some of the margin.
   Calibration::Point withMargin(float reach, const Trial& ordinary,
                                 const std::vector<Probe>& probes, size_t k) const {
     std::deque<Trial> hard;
@@ -197,25 +214,32 @@ class Calibrator {
       hard.emplace_back(vectors_, k == 10 ? probe : probe.thinned(probe.queries.count() / 4 + 1), k,
                         job_);
     Calibration::Point best{.cost = static_cast<float>(mostCost())};
-    float margin = INFINITY, raise = kFirstRaise;
-    for (size_t tries = 0; tries < kMostReachesTried; ++tries) {
-      const double plain = ordinary.score({reach}).cost;
-      if (plain * kFirstRaise > best.cost && tries > 0) break;
-      const float before = std::exchange(margin, findMargin(reach, hard).value_or(INFINITY));
-      const double cost = margin == INFINITY ? INFINITY : ordinary.score({reach, margin}).cost;
-      if (cost <= best.cost) best = {reach, margin, static_cast<float>(cost)};
-      if (best.cost < kDearMargin * plain || (tries > 1 && margin >= before)) break;
-      reach = std::max(reach * raise, kLeastRaised);
-      raise *= kFirstRaise;
+    // Returns the margin that goes with the reach.
+    const auto attempt = [&](float tried) {
+      const std::optional<float> margin = findMargin(tried, hard);
+      if (!margin) return INFINITY;
+      const Score score = ordinary.score({tried, *margin});
+      if (score.cost <= best.cost && (tried >= reach || score.recall >= 1 - goal_.misses))
+        best = {tried, *margin, static_cast<float>(score.cost)};
+      return *margin;
+    };
+    const auto isDear = [&] { return best.cost > kDearMargin * ordinary.score({reach}).cost; };
+    float margin = attempt(reach), last = reach;
+    for (size_t tries = 1; tries < kMostReachesTried && best.reach == last && isDear(); ++tries) {
+      const float less = last / kLowering;
+      if (ordinary.score({less}).cost * kFirstRaise > ordinary.score({last}).cost) break;
+      attempt(last = less);
     }
-    // A dear margin helps ordinary queries too, which may then need less reach.
-    while (best.margin > 0 && best.cost > kDearMargin * ordinary.score({best.reach}).cost &&
-           vectors_.structure->allowance() == 1) {
-      const float less = best.reach / kStep;
-      if (ordinary.score({less, best.margin}).recall < 1 - goal_.misses) break;
-      const std::optional<float> wider = findMargin(less, hard);
-      if (!wider || ordinary.score({less, *wider}).cost * kFirstRaise > best.cost) break;
-      best = {less, *wider, static_cast<float>(ordinary.score({less, *wider}).cost)};
+
+    float raise = kFirstRaise;
+    last = reach;
+    for (size_t tries = 1; tries < kMostReachesTried && isDear(); ++tries, raise *= kFirstRaise) {
+      last = std::max(last * raise, kLeastRaised);
+      if ((best.reach >= 0 && best.reach < reach) ||
+          ordinary.score({last}).cost * kFirstRaise > best.cost)
+        break;
+      const float before = std::exchange(margin, attempt(last));
+      if (tries > 1 && margin >= before) break;
     }
     return best;
   }

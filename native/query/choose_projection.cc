@@ -11,6 +11,8 @@ constexpr size_t kLeastDimensions = 192, kMostDimensionsForAxes = 8192, kMostAxe
 constexpr size_t kFewAxes = packedDimensions(3);
 constexpr size_t kRowsForAxes = 4096, kMostRowsScanned = 1 << 17, kScannedTogether = 1 << 13;
 constexpr size_t kQueries = 128, kWanted = 10, kMostShortlisted = 30, kCandidates = 64;
+// Squared, where that of all the data is 1.
+constexpr double kCrowdRadius = 0.02;
 
 // A few rows at a time, since they are far longer than their records.
 Matrix recordsOf(const RowStore& rows, std::span<const uint32_t> slots, const Quantizer& quantizer,
@@ -24,10 +26,16 @@ Matrix recordsOf(const RowStore& rows, std::span<const uint32_t> slots, const Qu
   return records;
 }
 
-// For each query, the rows that are nearest by their whole records, from among a sample.
-std::vector<uint32_t> nearestRows(const RowStore& rows, const Quantizer& quantizer,
-                                  const Matrix& queries, std::span<const uint32_t> asked,
-                                  Random& random, const Job& job) {
+// Queries, and kCandidates rows for each.
+struct Neighbourhoods {
+  std::vector<uint32_t> queries, candidates;
+};
+
+// The rows that are nearest by their whole records, from among a sample. No code tells near-copies
+// apart, so the queries among those are left out, unless they are the most.
+Neighbourhoods neighbourhoodsOf(const RowStore& rows, const Quantizer& quantizer,
+                                std::span<const uint32_t> asked, Random& random, const Job& job) {
+  const Matrix queries = recordsOf(rows, asked, quantizer, job);
   const Space& space = quantizer.codeSpace();
   std::vector<uint32_t> sample = random.sample(kMostRowsScanned, rows.count());
   std::erase_if(sample, [&](uint32_t row) { return std::ranges::binary_search(asked, row); });
@@ -42,13 +50,19 @@ std::vector<uint32_t> nearestRows(const RowStore& rows, const Quantizer& quantiz
                     nearest[query].push_back(keyOf(rankIn(key), some[slotIn(key)]));
                 });
   }
-  std::vector<uint32_t> found;
-  for (std::vector<Key>& keys : nearest) {
+  Neighbourhoods all, uncrowded;
+  for (size_t query = 0; query < asked.size(); ++query) {
+    std::vector<Key>& keys = nearest[query];
     requireIntact(keys.size() >= kCandidates, "vector");
     std::ranges::partial_sort(keys, keys.begin() + kCandidates);
-    std::ranges::transform(std::span(keys).first(kCandidates), std::back_inserter(found), slotIn);
+    const auto addTo = [&](Neighbourhoods& some) {
+      some.queries.push_back(asked[query]);
+      for (size_t i = 0; i < kCandidates; ++i) some.candidates.push_back(slotIn(keys[i]));
+    };
+    addTo(all);
+    if (estimateOf(false, rankIn(keys[kWanted])) > kCrowdRadius) addTo(uncrowded);
   }
-  return found;
+  return 2 * uncrowded.queries.size() > asked.size() ? uncrowded : all;
 }
 
 // How long a shortlist by these records must be, to lose no more than `misses` of the nearest.
@@ -140,11 +154,10 @@ std::shared_ptr<const CodeProjection> chooseProjection(const RowStore& rows,
   const Matrix sample = recordsOf(
       rows, random.sample(std::max(kRowsForAxes, 2 * dimensions), rows.count()), quantizer, job);
 
-  const std::vector<uint32_t> asked = random.sample(kQueries, rows.count());
+  const auto [asked, candidates] =
+      neighbourhoodsOf(rows, quantizer, random.sample(kQueries, rows.count()), random, job);
   const Matrix queries = rows.gather(asked, job);
-  const std::vector<uint32_t> candidates =
-      nearestRows(rows, quantizer, recordsOf(rows, asked, quantizer, job), asked, random, job);
-  std::vector<Encoding> encodings(kQueries);
+  std::vector<Encoding> encodings(asked.size());
   std::vector<float> axes;
   std::shared_ptr<const CodeProjection> best;
   double leastCost = costOf(rows, {space}, kWanted + 1, goal);

@@ -124,7 +124,7 @@ Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t co
 }  // namespace
 
 Probe Probe::only(std::span<const uint32_t> chosen) const {
-  return {queries.gather(chosen, {}), hidden, withoutHidden, isTopical};
+  return {queries.gather(chosen, {}), hidden, withoutHidden, isUncertain};
 }
 
 Probe Probe::thinned(size_t count) const {
@@ -138,6 +138,7 @@ Neighbours Probe::search(const IndexedVectors& vectors, size_t k, const Calibrat
   plan.effort.visibleShare =
       1 - static_cast<double>(scope.removedCount) / static_cast<double>(vectors.size());
   plan.effort.withoutHidden = withoutHidden;
+  plan.isOneOff = true;
   const std::vector<double> radii(queries.count(), INFINITY);
   const size_t grain = searchGrain(vectors, queries.count(), k, job);
   std::vector<Neighbours> parts(divideUp(queries.count(), grain));
@@ -179,7 +180,8 @@ std::vector<Probe> hardProbes(const IndexedVectors& vectors, const Probe& ordina
   Synthesizer synthesizer(vectors.space(), ordinary.thinned(128).queries, random);
   std::vector<Probe> probes;
   for (const auto& [blended, noise] : {std::pair{0, 1.0}, {1, 1.0}, {4, 0.0}}) {
-    probes.push_back({synthesizer.make(count, blended, noise), ordinary.hidden, true});
+    // A mean that misses one of its sources misses much at once, so few of them say little.
+    probes.push_back({synthesizer.make(count, blended, noise), ordinary.hidden, true, blended > 1});
   }
   probes.push_back(hiddenTopic(vectors, ordinary.thinned(4).queries, count,
                                std::min<size_t>(size / 7, 20'000), random, job));

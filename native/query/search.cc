@@ -33,7 +33,9 @@ class SegmentSearch {
         radii_(radii),
         job_(job),
         scan_(vectors.quantizer.codeSpace(), vectors.size(), {scope.removed}),
-        reranker_(vectors, k_, plan.exact) {}
+        reranker_(vectors, k_, plan.exact) {
+    scan_.isOneOff = plan.isOneOff;
+  }
 
   Neighbours run() {
     if (plan_.exact && plan_.path == SearchPlan::Path::kScan && unprojected() != nullptr)

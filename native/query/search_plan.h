@@ -25,6 +25,7 @@ struct SearchPlan {
   bool scansSelection = false;
   // Rounding must lose no neighbour.
   bool exact = false;
+  bool isOneOff = false;  // as for a Scan
   Effort effort;
 };
 

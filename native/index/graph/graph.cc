@@ -17,31 +17,19 @@ constexpr size_t kWorthInterleaving = 8;
 // once it has been scanned.
 constexpr size_t kLongestKeptAsBlocks = 256, kMostBytesKeptAsBlocks = 32 << 20;
 
-// The records of the entry nodes, with nodes in place of slots. `from` is the space of `nodes`.
-Region entryBlocksOf(const GraphNodes& nodes, const Space& from, const Space& to) {
-  const Scan scan(to, 0);
-  const std::span<const uint32_t> entries = nodes.entries.readAll();
-  Region blocks(divideUp(entries.size(), kBlockRecords) * scan.layout.bytes);
-  fillBlocks(scan, unpackRecords(from, nodes.records.gather(entries, {}), {}), entries,
-             blocks.data());
-  return blocks;
-}
-
 // A graph is linked in unpacked records.
 StructurePtr packedGraph(const Space& space, GraphNodes nodes, const Job& job);
 
 class Graph : public Structure {
  public:
   Graph(const Space& space, GraphNodes nodes)
-      : space_(space),
-        nodes_(std::move(nodes)),
-        entryBlocks_(entryBlocksOf(nodes_, space, space)) {}
+      : space_(space), nodes_(std::move(nodes)), entries_(nodes_, space, space) {}
 
   size_t size() const override { return nodes_.twins.size(); }
 
   size_t bytes() const override {
     return nodes_.records.region().bytes() + nodes_.links.bytes() + nodes_.slots.bytes() +
-           nodes_.twins.bytes() + entryBlocks_.bytes();
+           nodes_.twins.bytes() + entries_.bytes();
   }
 
   // In nanoseconds: each record is a cache miss and a place in the heap, while a scan streams.
@@ -63,17 +51,22 @@ class Graph : public Structure {
                  [&](const Region& run) { scanRun(scan, run, 0, run.size(), collectors, job); });
       return size() * collectors.size();
     }
-    if (exhaustive && nodes_.records.stride() <= kLongestKeptAsBlocks &&
+    if (exhaustive && !scan.isOneOff && nodes_.records.stride() <= kLongestKeptAsBlocks &&
         size() * nodes_.records.stride() <= kMostBytesKeptAsBlocks) {
       const Region& blocks = blocks_.get([&] {
-        Region all;
-        forEachRun(scan, [&](const Region& run) { all = all.followedBy(run.readAll()); });
+        Region all(divideUp(size(), kBlockRecords) * scan.layout.bytes);
+        size_t filled = 0;
+        forEachRun(scan, [&](const Region& run) {
+          requireIntact(run.size() <= all.size() - filled, "slot");
+          std::ranges::copy(run.readAll(), all.data() + filled);
+          filled += run.size();
+        });
         return all;
       });
       scanRun(scan, blocks, 0, blocks.size(), collectors, job);
       return size() * collectors.size();
     }
-    Walker walker(space_, nodes_, entryBlocks_, scan, effort, job);
+    Walker walker(space_, nodes_, entries_, scan, effort, job);
     alignas(kCacheLine) Key keys[Shortlist::kLongestSorted];
     Shortlist found;
     size_t examined = 0;
@@ -100,8 +93,7 @@ class Graph : public Structure {
   StructurePtr extended(const Matrix& records, const Job& job) const override {
     const Space plain = space_.unpacked();
     return packedGraph(
-        space_,
-        growGraph(plain, unpackedNodes(job), entryBlocksOf(nodes_, space_, plain), records, 0, job),
+        space_, growGraph(plain, unpackedNodes(job), {nodes_, space_, plain}, records, 0, job),
         job);
   }
 
@@ -238,7 +230,7 @@ class Graph : public Structure {
 
   Space space_;
   GraphNodes nodes_;
-  Region entryBlocks_;
+  EntryPoints entries_;
   Lazy<std::vector<uint32_t>> nodeOfSlot_;
   Lazy<Region> blocks_;
 };

@@ -6,6 +6,7 @@
 #include <optional>
 #include <string_view>
 
+#include "codec/codes.h"
 #include "core/groups.h"
 #include "core/random.h"
 #include "index/graph/link.h"
@@ -58,12 +59,13 @@ std::vector<uint32_t> distinctRecords(const Matrix& records, size_t firstSlot, u
 
 // For each record, kNearCandidates keys of old nodes, nearest first and padded with kNoKey.
 std::vector<Key> nearestOldNodes(const Space& space, const GraphNodes& old,
-                                 const Region& entryBlocks, const Matrix& records, const Job& job) {
+                                 const EntryPoints& entries, const Matrix& records,
+                                 const Job& job) {
   std::vector<Key> nearest(records.count() * kNearCandidates, kNoKey);
   const Scan scan(space.geometric(), old.twins.size());
   const Effort effort{kWalkChecks, 0, kNearCandidates};
   parallelRanges(job, records.count(), 64, [&](size_t first, size_t end) {
-    Walker walker(space, old, entryBlocks, scan, effort, job);
+    Walker walker(space, old, entries, scan, effort, job);
     Collectors collectors(1, kNearCandidates);
     for (size_t i = first; i < end; ++i) {
       Collector& collector = collectors.start(0, scanKernels().prepare(scan, records[i]));
@@ -145,27 +147,55 @@ Groups<uint32_t> orderByCell(const Router& router, const Matrix& added, std::vec
   return cells;
 }
 
+// The place of the record that is nearest to the mean of them all.
+size_t medoidOf(const Space& space, const Matrix& records) {
+  std::vector<float> mean(space.dimensions);
+  std::vector<const uint8_t*> members(records.count());
+  for (size_t i = 0; i < members.size(); ++i)
+    codeKernels().accumulate(space, members[i] = records[i], mean.data());
+  for (float& value : mean) value /= static_cast<float>(members.size());
+  Matrix centre(1, space.recordBytes());
+  encodePoint(space, mean.data(), centre.writable(0));
+  const Scan scan(space.geometric(), 0);
+  std::vector<Rank> ranks(members.size());
+  scanKernels().measure(scan, scanKernels().prepare(scan, centre[0]), members, ranks.data());
+  return std::ranges::min_element(ranks) - ranks.begin();
+}
+
+// A medoid speaks for its surroundings far better than a node at random does.
+std::vector<uint32_t> medoidsOf(const Space& space, const Matrix& added,
+                                const Groups<uint32_t>& cells, const Job& job) {
+  std::vector<uint32_t> medoids(cells.count(), kNoSlot);
+  parallelFor(job, cells.count(), [&](size_t cell) {
+    const size_t first = cells.between(0, cell).size();
+    if (!cells[cell].empty())
+      medoids[cell] = first + medoidOf(space, added.slice(first, cells[cell].size()));
+  });
+  std::erase(medoids, kNoSlot);
+  return medoids;
+}
+
 // New nodes bring their share of entries, so that a new region of the space has some of its own.
-void addEntries(GraphNodes& nodes, size_t firstNode, Random& random) {
+void addEntries(GraphNodes& nodes, size_t firstNode, std::span<const uint32_t> candidates,
+                Random& random) {
   const size_t added = nodes.count() - firstNode, known = nodes.entries.size();
-  const size_t share = divideUp(added * (kBlockRecords + rootOf(nodes.count()) / 2), nodes.count());
-  const std::vector<uint32_t> chosen = random.sample(share, added);
+  const size_t share = divideUp(added * (kBlockRecords + 2 * rootOf(nodes.count())), nodes.count());
+  const std::vector<uint32_t> chosen = random.sample(share, candidates.size());
   nodes.entries = copyExtended(nodes.entries, known + chosen.size());
   for (size_t i = 0; i < chosen.size(); ++i)
-    nodes.entries.data()[known + i] = firstNode + chosen[i];
+    nodes.entries.data()[known + i] = firstNode + candidates[chosen[i]];
 }
 
 }  // namespace
 
-GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& entryBlocks,
+GraphNodes growGraph(const Space& space, const GraphNodes& old, const EntryPoints& entries,
                      Matrix records, uint64_t seed, const Job& job) {
   const size_t firstSlot = old.twins.size(), firstNode = old.count();
   Random random(seed, firstSlot);
   GraphNodes nodes = old;
   nodes.twins = copyExtended(old.twins, firstSlot + records.count());
   Arrivals arrivals{distinctRecords(records, firstSlot, nodes.twins.data(), job), {}};
-  if (firstNode > 0)
-    arrivals.oldNeighbours = nearestOldNodes(space, old, entryBlocks, records, job);
+  if (firstNode > 0) arrivals.oldNeighbours = nearestOldNodes(space, old, entries, records, job);
   joinOldTwins(old, records, arrivals, nodes.twins.data());
   std::vector<uint32_t>& fresh = arrivals.fresh;
   if (fresh.empty()) return nodes;
@@ -185,7 +215,8 @@ GraphNodes growGraph(const Space& space, const GraphNodes& old, const Region& en
   nodes.slots = copyExtended(old.slots, count);
   for (size_t i = 0; i < fresh.size(); ++i)
     nodes.slots.data()[firstNode + i] = firstSlot + fresh[i];
-  addEntries(nodes, firstNode, random);
+  addEntries(nodes, firstNode,
+             cells ? medoidsOf(space, added, *cells, job) : countFrom(0, fresh.size()), random);
 
   Linker linker(space, nodes);
   linkFar(space, added, countFrom(firstNode, fresh.size()), linker, random, job);

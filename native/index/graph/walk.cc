@@ -1,6 +1,5 @@
 #include "index/graph/walk.h"
 
-#include "index/blocks.h"
 #include "index/nibbles.h"
 
 namespace nbnn {
@@ -23,11 +22,11 @@ Trail& trailOfThread() {
 
 }  // namespace
 
-Walker::Walker(const Space& space, const GraphNodes& nodes, const Region& entryBlocks,
+Walker::Walker(const Space& space, const GraphNodes& nodes, const EntryPoints& entries,
                const Scan& scan, const Effort& effort, const Job& job)
     : space_(space),
       nodes_(nodes),
-      entryBlocks_(entryBlocks),
+      entries_(entries),
       scan_(scan),
       effort_(effort),
       job_(job),
@@ -45,14 +44,6 @@ void Walker::forgetSeen() {
   trail_.frontier.clear();
 }
 
-void Walker::rankEntries(Collector& nearest) const {
-  Scan scan = scan_;
-  scan.slotCount = nodes_.count();
-  scan.hidden = {};
-  Collector* collector = &nearest;
-  scanRun(scan, entryBlocks_, 0, entryBlocks_.size(), {&collector, 1}, job_);
-}
-
 void Walker::enter(Walk& walk, uint32_t firstNode) {
   forgetSeen();
   trail_.seen[nodes_.count() / 64] = uint64_t{1} << (nodes_.count() % 64);
@@ -60,7 +51,7 @@ void Walker::enter(Walk& walk, uint32_t firstNode) {
   alignas(kCacheLine) Key keys[kEntriesTaken];
   Collector nearest{walk.query, {}};
   nearest.list.start(kEntriesTaken, kNoLimit, keys);
-  rankEntries(nearest);
+  entries_.rankSome(scan_, nearest, job_);
 
   uint32_t entries[kEntriesTaken];
   const uint32_t* end = std::ranges::transform(nearest.list.keys(), entries, slotIn).out;
@@ -74,7 +65,7 @@ void Walker::restart(Walk& walk, size_t count) {
       nearestKeys[Shortlist::kKeysPerLine];
   Collector entries{walk.query, {}};
   entries.list.start(count, kNoLimit, entryKeys);
-  rankEntries(entries);
+  entries_.rankAll(scan_, entries, job_);
   const Effort greedy{.wanted = 2, .withoutHidden = effort_.withoutHidden};
   Scan unfiltered = scan_;
   if (!effort_.withoutHidden) unfiltered.hidden = {};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "index/graph/entries.h"
 #include "index/graph/follow.h"
 
 namespace nbnn {
@@ -7,8 +8,7 @@ namespace nbnn {
 // Best-first search of a graph, by one thread.
 class Walker {
  public:
-  // `entryBlocks` holds the entry nodes' records, with nodes in place of slots.
-  Walker(const Space& space, const GraphNodes& nodes, const Region& entryBlocks, const Scan& scan,
+  Walker(const Space& space, const GraphNodes& nodes, const EntryPoints& entries, const Scan& scan,
          const Effort& effort, const Job& job);
   ~Walker();
 
@@ -22,7 +22,6 @@ class Walker {
   size_t sweep(const Query& query, Shortlist& found);
 
  private:
-  void rankEntries(Collector& nearest) const;
   void enter(Walk& walk, uint32_t firstNode);
   void restart(Walk& walk, size_t count);
   bool crossesHidden(Walk& walk) const;
@@ -33,7 +32,7 @@ class Walker {
 
   const Space& space_;
   const GraphNodes& nodes_;
-  const Region& entryBlocks_;
+  const EntryPoints& entries_;
   const Scan& scan_;
   const Effort& effort_;
   const Job& job_;
