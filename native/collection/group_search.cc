@@ -282,10 +282,10 @@ bool GroupSearch::confirm(std::vector<Result> firsts, double budget, const Job& 
 bool GroupSearch::searchOne(double budget, const Job& job) {
   const size_t k = std::min(request_.k, state_->size());
   Request request{k, request_.radius, request_.checks, request_.reach};
-  const FirstGroups wanted{k, [&](uint32_t slot) {
-                             const std::optional<Group> group = grouping_.groupAt(slot);
-                             return group ? group->key() + 1 : 0;
-                           }};
+  FirstGroups wanted{k, [&](uint32_t slot) {
+                       const std::optional<Group> group = grouping_.groupAt(slot);
+                       return group ? group->key() + 1 : 0;
+                     }};
   // Some of the neighbours will share a group, and the next few come almost free.
   if (grouping_.meanSize() > 1.1) {
     request.k += grouping_.meanSize() > kLeastLarge ? 2 * k : divideUp(4 * k, 5);
@@ -304,6 +304,8 @@ bool GroupSearch::searchOne(double budget, const Job& job) {
                          (found.slots.size() < request.k || request.k >= state_->size());
     if (firsts.size() == k || (isShort && request.radius != INFINITY))
       return confirm(std::move(firsts), budget, job);
+    // A few groups fill the query's surroundings.
+    if (request.firstGroups && !std::exchange(wanted.steers, true)) continue;
     request.k = divideUp(3 * request.k * k, 2 * std::max(firsts.size(), divideUp(k, 8)));
     request.assured = SIZE_MAX;
     request.firstGroups = nullptr;

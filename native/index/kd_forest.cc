@@ -19,7 +19,7 @@ constexpr size_t kRowsForAxes = 4096;
 constexpr size_t kSamplePerLeaf = 24;
 constexpr size_t kProjectedAtOnce = 96;
 // A search goes out in rounds: first to this share of its reach, and then so many times as far.
-constexpr double kFirstRound = 0.5, kLeastGrowth = 1.1, kMostGrowth = 1.6;
+constexpr double kFirstRound = 0.75, kLeastGrowth = 1.2, kMostGrowth = 2;
 // For each unit of margin, it goes further by so many times the mean depth of its finds.
 constexpr double kPatience = 10;
 

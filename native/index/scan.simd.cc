@@ -298,7 +298,10 @@ void scanBlocks(const Scan& scan, std::span<const uint8_t> blocks,
       if (next + kTileRows < count) __builtin_prefetch(collectors[next + kTileRows]);
       __builtin_prefetch(collectors[next]->query.record);
       __builtin_prefetch(collectors[next]->query.record + kCacheLine);
-      __builtin_prefetch(collectors[next]->list.sorted());
+      Shortlist& list = collectors[next]->list;
+      const size_t keys = min<size_t>(Shortlist::storageFor(list.capacity()), 48);
+      for (size_t key = 0; key < keys; key += Shortlist::kKeysPerLine)
+        __builtin_prefetch(list.sorted() + key);
     }
     scanSome(scan, blocks, &collectors[first], count - first, fetcher);
   }

@@ -2,7 +2,25 @@
 
 namespace nbnn {
 
-void Shortlist::pile(Key key, bool mayRepeat) {
+void Shortlist::takeForGroup(Key key) {
+  if (key >= sorted_[capacity_ - 1]) return;
+  const auto group = static_cast<Key>((*groupOf_)(slotIn(key)));
+  if (group == 0) return;
+  pile_.resize(capacity_);
+  // It takes the place of its group's key, or else of the last.
+  size_t place = std::find(pile_.begin(), pile_.end() - 1, group) - pile_.begin();
+  if (key >= sorted_[place]) return;
+  for (; place > 0 && key < sorted_[place - 1]; --place) {
+    sorted_[place] = sorted_[place - 1];
+    pile_[place] = pile_[place - 1];
+  }
+  sorted_[place] = key;
+  pile_[place] = group;
+  tighten();
+}
+
+void Shortlist::take(Key key, bool mayRepeat) {
+  if (groupOf_ != nullptr) return takeForGroup(key);
   pile_.push_back(key);
   if (pile_.size() < size_t{2} * capacity_) return;
   if (mayRepeat) {

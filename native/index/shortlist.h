@@ -4,6 +4,7 @@
 #include <bit>
 #include <cmath>
 #include <cstdint>
+#include <functional>
 #include <span>
 #include <vector>
 
@@ -37,6 +38,9 @@ constexpr Key keyOf(Rank rank, uint32_t slot) { return Key{rank} << 32 | slot; }
 constexpr Rank rankIn(Key key) { return static_cast<Rank>(key >> 32); }
 constexpr uint32_t slotIn(Key key) { return static_cast<uint32_t>(key); }
 
+// Numbers the group of a slot. 0 is none.
+using GroupOf = std::function<uint64_t(uint32_t slot)>;
+
 // The smallest keys offered so far. A short list is kept sorted by SIMD insertion, in storage that
 // its owner provides on a cache line. A long one piles up, and is cut back now and then.
 class Shortlist {
@@ -51,8 +55,13 @@ class Shortlist {
   void start(size_t capacity, Rank limit, Key* storage) {
     capacity_ = std::min(capacity, kMaxSlots);
     sorted_ = capacity > kLongestSorted ? nullptr : storage;
+    groupOf_ = nullptr;
     restart(limit);
   }
+
+  // From now on a short list holds only the smallest key of each group.
+  void keepOneOfEach(const GroupOf& groupOf) { groupOf_ = sorted_ != nullptr ? &groupOf : nullptr; }
+  const GroupOf* groupOf() const { return groupOf_; }
 
   void restart(Rank limit) {
     limit_ = limit;
@@ -81,13 +90,18 @@ class Shortlist {
   // For the kernels, which insert: see ScanKernels::offer.
   Key* sorted() { return sorted_; }
   void tighten() { limit_ = std::min(limit_, rankIn(sorted_[capacity_ - 1])); }
-  void pile(Key key, bool mayRepeat);
+  // For the lists that they do not keep sorted themselves.
+  bool isPlain() const { return sorted_ != nullptr && groupOf_ == nullptr; }
+  void take(Key key, bool mayRepeat);
 
  private:
+  void takeForGroup(Key key);
+
   Key* sorted_ = nullptr;
   uint32_t capacity_ = 0;
   Rank limit_ = kNoLimit;
-  std::vector<Key> pile_;
+  std::vector<Key> pile_;  // or the group of each sorted key
+  const GroupOf* groupOf_ = nullptr;
 };
 
 }  // namespace nbnn

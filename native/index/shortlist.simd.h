@@ -8,9 +8,12 @@ constexpr size_t kKeyLanes = kVectorBytes / sizeof(Key);
 constexpr size_t kMostHeldVectors = kTileRows * kTileColumns / 2;
 
 NBNN_INLINE bool holds(const Longs* keys, size_t vectors, Key key) {
-  Longs matches{};
-  NBNN_UNROLL for (size_t i = 0; i < vectors; ++i) matches |= keys[i] == key;
-  return greaterBits(Ints{}, (Ints)matches) != 0;
+  using Words = VectorOf<uint32_t, kLanes>::Type;
+  // No rank is −1, so only a slot can match.
+  const auto sought = (Words)splat<Longs>(key | keyOf(-1, 0));
+  auto least = splat<Words>(1U);
+  NBNN_UNROLL for (size_t i = 0; i < vectors; ++i) least = min(least, (Words)keys[i] ^ sought);
+  return greaterBits(splat<Ints>(1), (Ints)least) != 0;
 }
 
 // With no branch to mispredict: each place keeps its key, takes the new one or the one before. A
@@ -39,22 +42,26 @@ struct Hits {
   }
 };
 
-NBNN_INLINE void insertEach(const Scan& scan, Hits hits, Longs* keys, size_t vectors) {
+// No record is in one tile twice, so repeats are looked for in the list as it was `before`. Then no
+// insertion waits for that.
+NBNN_INLINE void insertEach(const Scan& scan, Hits hits, const Longs* before, Longs* keys,
+                            size_t vectors) {
   do {
-    const Key key = hits.take(scan);
-    if (!scan.mayRepeat || !holds(keys, vectors, key)) insertSorted(keys, vectors, key);
+    Key key = hits.take(scan);
+    if (scan.mayRepeat) key |= -Key{holds(before, vectors, key)} & kNoKey;
+    insertSorted(keys, vectors, key);
   } while (hits.lanes != 0);
 }
 
 template <size_t Vectors>
 NBNN_INLINE void insertHeld(const Scan& scan, Hits hits, Longs* keys, size_t vectors) {
   if constexpr (Vectors > kMostHeldVectors) {
-    insertEach(scan, hits, keys, vectors);
+    insertEach(scan, hits, keys, keys, vectors);
   } else {
     if (vectors > Vectors) return insertHeld<Vectors + 1>(scan, hits, keys, vectors);
     Longs held[Vectors];
     NBNN_UNROLL for (size_t i = 0; i < Vectors; ++i) held[i] = keys[i];
-    insertEach(scan, hits, held, Vectors);
+    insertEach(scan, hits, keys, held, Vectors);
     NBNN_UNROLL for (size_t i = 0; i < Vectors; ++i) keys[i] = held[i];
   }
 }
@@ -64,20 +71,20 @@ __attribute__((noinline)) inline void insertHits(const Scan& scan, uint64_t lane
                                                  const Rank* ranks, const uint32_t* slots,
                                                  Shortlist& list) {
   Hits hits{lanes, ranks, slots};
-  if (list.sorted() != nullptr) {
+  if (list.isPlain()) {
     insertHeld<1>(scan, hits, reinterpret_cast<Longs*>(list.sorted()),
                   divideUp(list.capacity(), kKeyLanes));
     return list.tighten();
   }
   while (hits.lanes != 0) {
     const Key key = hits.take(scan);
-    if (key != kNoKey) list.pile(key, scan.mayRepeat);
+    if (key != kNoKey) list.take(key, scan.mayRepeat);
   }
 }
 
 inline void offer(Shortlist& list, Key key) {
   if (rankIn(key) > list.limit()) return;
-  if (list.sorted() == nullptr) return list.pile(key, false);
+  if (!list.isPlain()) return list.take(key, false);
   insertSorted(reinterpret_cast<Longs*>(list.sorted()), divideUp(list.capacity(), kKeyLanes), key);
   list.tighten();
 }

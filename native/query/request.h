@@ -2,9 +2,10 @@
 
 #include <cmath>
 #include <cstdint>
-#include <functional>
 #include <span>
 #include <vector>
+
+#include "index/shortlist.h"
 
 namespace nbnn {
 
@@ -12,7 +13,9 @@ namespace nbnn {
 // out all the others.
 struct FirstGroups {
   size_t count;
-  std::function<uint64_t(uint32_t slot)> groupOf;  // 0 is none
+  GroupOf groupOf;
+  // The search goes on until it has so many. For that it looks up the group of every candidate.
+  bool steers = false;
 };
 
 // All that a search is asked. With neither `checks` nor `reach`, the calibration decides the

@@ -115,7 +115,7 @@ bool Reranker::rerank(Shortlist& list, std::span<const Key> next) {
     if (std::ranges::binary_search(quantizer.outliers(), slotIn(keys[i]))) continue;
     const double before = radius_, distance = measure(slotIn(keys[i]), upcoming);
     if (learns) trueByEstimate_.add(estimateAt(i), quantizer.inCodeUnits(encoding_, distance));
-    if (radius_ < before || (learns && radius_ != INFINITY && (i < 32 || i % 16 == 0)))
+    if (radius_ < before || (learns && radius_ != INFINITY && i % (i < 32 ? 2 : 16) == 0))
       bound = limit();
   }
   if (keys.size() < list.capacity() || rankIn(keys.back()) > bound) return true;

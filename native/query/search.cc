@@ -29,7 +29,8 @@ class SegmentSearch {
         scope_(scope),
         plan_(plan),
         queries_(queries),
-        k_(std::min(k, vectors.size())),
+        isByGroup_(scope.firstGroups && scope.firstGroups->steers && !plan.exact),
+        k_(std::min(isByGroup_ ? scope.firstGroups->count : k, vectors.size())),
         radii_(radii),
         job_(job),
         scan_(vectors.quantizer.codeSpace(), vectors.size(), {scope.removed}),
@@ -84,6 +85,11 @@ class SegmentSearch {
     return scan;
   }
 
+  void setUp(Collector& collector, size_t query) const {
+    if (scope_.ownSlots) collector.ownSlot = scope_.ownSlots[query];
+    if (isByGroup_) collector.list.keepOneOfEach(scope_.firstGroups->groupOf);
+  }
+
   void scanAll(std::span<Collector* const> collectors) {
     if (vectors_.plan.type != 0) result_.work.scans += collectors.size();
     const Selection* selection = scope_.selection;
@@ -127,7 +133,7 @@ class SegmentSearch {
     Collectors collectors(queries_.count(), capacity());
     for (size_t i = 0; i < queries_.count(); ++i) {
       collectors.start(i, scanKernels().prepare(scan_, queries_[i]), limitOf(i));
-      if (scope_.ownSlots) collectors[i].ownSlot = scope_.ownSlots[i];
+      setUp(collectors[i], i);
     }
     collect(collectors.all(), firstEffort(), limitOf);
     for (size_t i = 0; i < queries_.count(); ++i) {
@@ -156,7 +162,7 @@ class SegmentSearch {
       Query query = scanKernels().prepare(scan_, records[i]);
       if (scan_.normWeight == 0) query.norm = quantizer.innerProductShift(encodings_[i]);
       Collector& collector = collectors.start(i, query, limitOf(i));
-      if (scope_.ownSlots) collector.ownSlot = scope_.ownSlots[i];
+      setUp(collector, i);
       if (quantizer.losesMostOf(encodings_[i]) && unprojected() != nullptr) {
         strangers.push_back(i);
       } else {
@@ -196,9 +202,8 @@ class SegmentSearch {
 
   // Reads one row for each group of a lone query's list, if it has enough groups to choose from.
   bool rerankFirstGroups(Shortlist& list) {
-    const auto& [count, groupOf] = *scope_.firstGroups;
-    if (plan_.exact || list.sorted() == nullptr || !vectors_.quantizer.outliers().empty())
-      return false;
+    const size_t count = scope_.firstGroups->count;
+    if (plan_.exact || !list.isPlain() || !vectors_.quantizer.outliers().empty()) return false;
     alignas(kCacheLine) Key keys[Shortlist::kLongestSorted];
     uint64_t groups[Shortlist::kLongestSorted + 1];
     groups[0] = 0;
@@ -207,7 +212,7 @@ class SegmentSearch {
     size_t found = 0;
     for (const Key key : list.keys()) {
       if (found == 2 * count) break;
-      const uint64_t group = groupOf(slotIn(key));
+      const uint64_t group = scope_.firstGroups->groupOf(slotIn(key));
       if (std::count(groups, groups + found + 1, group) > 0) continue;
       keys[found++] = key;
       groups[found] = group;
@@ -269,6 +274,7 @@ class SegmentSearch {
     for (size_t i = 0; i < doubts.size(); ++i) {
       const Collector& before = first[doubts[i]->index];
       again.start(i, before.query, limitOf(i)).abandoned = before.abandoned;
+      setUp(again[i], doubts[i]->index);
     }
     Effort effort = plan_.effort;
     effort.wanted = capacity;
@@ -309,6 +315,7 @@ class SegmentSearch {
   const Scope& scope_;
   const SearchPlan& plan_;
   const Matrix& queries_;
+  bool isByGroup_;
   size_t k_;
   std::span<const double> radii_;
   const Job& job_;

@@ -27,7 +27,7 @@ NBNN_INLINE double distanceFetching(const void* first, const void* second, size_
   Sums<kMetric, Doubles> even, odd;
   size_t i = 0;
   for (; i + 2 * kStep <= dimensions; i += 2 * kStep) {
-    if (upcoming != nullptr) __builtin_prefetch(static_cast<const Value*>(upcoming) + i, 0, 0);
+    if (upcoming != nullptr) __builtin_prefetch(static_cast<const Value*>(upcoming) + i);
     even.add(loadWidened<Doubles>(a + i), loadWidened<Doubles>(b + i));
     odd.add(loadWidened<Doubles>(a + i + kStep), loadWidened<Doubles>(b + i + kStep));
   }

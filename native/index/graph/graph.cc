@@ -69,10 +69,12 @@ class Graph : public Structure {
     Walker walker(space_, nodes_, entries_, scan, effort, job);
     alignas(kCacheLine) Key keys[Shortlist::kLongestSorted];
     Shortlist found;
+    GroupOf groupOfNode;
     size_t examined = 0;
     for (Collector* collector : collectors) {
       Shortlist& list = collector->list;
       found.start(list.capacity(), list.limit(), keys);
+      if (list.groupOf() != nullptr) found.keepOneOfEach(groupOfNode = ofNodes(*list.groupOf()));
       const uint32_t own = collector->ownSlot;
       if (!exhaustive)
         examined +=
@@ -156,6 +158,19 @@ class Graph : public Structure {
     GraphNodes nodes = nodes_;
     nodes.records = unpackRecords(space_, nodes_.records, job);
     return nodes;
+  }
+
+  // A node of several slots is a group of its own.
+  GroupOf ofNodes(const GroupOf& groupOf) const {
+    return [this, &groupOf](uint32_t node) {
+      uint32_t first = kNoSlot;
+      bool isShared = false;
+      nodes_.forEachSlot(node, [&](uint32_t slot) {
+        isShared = std::exchange(first, slot) != kNoSlot;
+        return !isShared && size() > nodes_.count();
+      });
+      return isShared ? ~uint64_t{node} : groupOf(first);
+    };
   }
 
   void offerSlots(const Scan& scan, std::span<const Key> nodeKeys, Shortlist& list) const {
