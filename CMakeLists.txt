@@ -41,9 +41,12 @@ file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cc)
 file(GLOB_RECURSE kernel_sources CONFIGURE_DEPENDS native/*.simd.cc)
 file(GLOB binding_sources CONFIGURE_DEPENDS native/binding/*.cc)
 # These only direct the work, so a prebuilt addon has them compiled for size.
-set(upkeep_sources build change collection config folder format1 log maintenance merge policy
-                   row_storage tune)
-list(TRANSFORM upkeep_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/native/collection/\\0.cc")
+set(collection_upkeep build change collection config folder format1 log maintenance merge policy
+                      row_storage tune)
+list(TRANSFORM collection_upkeep PREPEND collection/)
+set(upkeep_sources ${collection_upkeep} core/container core/file query/calibration
+                   query/choose_projection query/indexed_vectors query/probes)
+list(TRANSFORM upkeep_sources REPLACE ".+" "${CMAKE_CURRENT_SOURCE_DIR}/native/\\0.cc")
 list(REMOVE_ITEM core_sources ${kernel_sources} ${binding_sources} ${upkeep_sources})
 
 find_package(Threads REQUIRED)

@@ -1,5 +1,6 @@
 #include "codec/codes.h"
 
+#include "codec/rotation.h"
 #include "index/nibbles.h"
 #include "simd/target.h"
 
@@ -88,11 +89,9 @@ CodeError quantize(const Space& space, const double* values, uint8_t* record) {
 }
 
 CodeError quantizeToNibbles(const Space& space, const double* values, uint8_t* record) {
-  // The best step of 16 even ones for a normal value (Max, 1960). A rotation has made them all so.
-  constexpr double kStepInDeviations = 0.3352;
   const size_t dimensions = space.dimensions;
   const double squares = squaresOf(values, dimensions);
-  const double step = kStepInDeviations * std::sqrt(squares / static_cast<double>(dimensions));
+  const double step = kNormalSteps[4] * std::sqrt(squares / static_cast<double>(dimensions));
   const double inverse = step > 1e-150 ? 1 / step : 0;
   Totals products, codeSquares;
   for (size_t i = 0; i < dimensions; i += kStep) {

@@ -6,6 +6,7 @@
 #include "index/cell_store.h"
 #include "index/router.h"
 #include "index/types.h"
+#include "index/visit_cells.h"
 
 namespace nbnn {
 namespace {
@@ -31,9 +32,8 @@ void keepIf(std::vector<Route>& routes, Stays stays) {
 // The batched list scan: visits are noted, and then made cell by cell.
 class ListScan {
  public:
-  ListScan(const CellStore& store, const Scan& scan, const std::vector<Route>& routes,
-           const Job& job)
-      : store_(store), sizes_(store.sizes()), scan_(scan), routes_(routes), job_(job) {}
+  ListScan(const CellStore& store, const Scan& scan, const Job& job)
+      : store_(store), sizes_(store.sizes()), scan_(scan), job_(job) {}
 
   size_t examined() const { return examined_; }
 
@@ -43,62 +43,48 @@ class ListScan {
     return records;
   }
 
-  void add(uint32_t route, std::span<const uint32_t> cells) {
+  void add(Collector* visitor, std::span<const uint32_t> cells) {
     constexpr size_t kMostVisits = 4 << 20;
     job_.throwIfCancelled();
     if (cells_.size() > kMostVisits) run();
     examined_ += recordsIn(cells);
     cells_.insert(cells_.end(), cells.begin(), cells.end());
-    ends_.push_back({route, static_cast<uint32_t>(cells_.size())});
+    visitors_.push_back(visitor);
+    ends_.push_back(cells_.size());
   }
 
   void run() {
     if (ends_.size() == 1) scanForOne();
     if (ends_.size() > 1) scanByCell();
     cells_.clear();
+    visitors_.clear();
     ends_.clear();
   }
 
  private:
-  // A route's cells end at `end` in cells_.
-  struct RouteEnd {
-    uint32_t route, end;
-  };
-
   void scanForOne() const {
-    Collector* collector = routes_[ends_[0].route].collector;
-    for (const uint32_t cell : cells_) store_.scan(scan_, cell, cell + 1, {&collector, 1}, job_);
+    for (const uint32_t cell : cells_) store_.scan(scan_, cell, cell + 1, visitors_, job_);
   }
 
   void scanByCell() const {
-    const Groups<uint32_t> visitors(sizes_.size(), [&](auto emit) {
-      size_t visit = 0;
-      for (const RouteEnd last : ends_) {
-        for (; visit < last.end; ++visit) emit(cells_[visit], last.route);
+    const auto eachVisit = [&](auto emit) {
+      for (size_t visitor = 0, visit = 0; visitor < ends_.size(); ++visitor) {
+        for (; visit < ends_[visitor]; ++visit) emit(cells_[visit], visitor);
       }
-    });
-    std::vector<Collector*> collectors;
-    const auto nextVisited = [&](size_t cell) {
-      while (cell < sizes_.size() && visitors[cell].empty()) ++cell;
-      return cell;
     };
-    for (size_t cell = nextVisited(0), next = 0; cell < sizes_.size(); cell = next) {
-      next = nextVisited(cell + 1);
-      collectors.resize(visitors[cell].size());
-      std::ranges::transform(visitors[cell], collectors.begin(),
-                             [&](uint32_t route) { return routes_[route].collector; });
+    visitCells(sizes_.size(), visitors_, eachVisit, [&](size_t cell, auto collectors, size_t next) {
       store_.scan(scan_, cell, cell + 1, collectors, job_,
                   next < sizes_.size() ? store_.bytesOf(next) : Upcoming());
-    }
+    });
   }
 
   const CellStore& store_;
   std::span<const uint32_t> sizes_;
   const Scan& scan_;
-  const std::vector<Route>& routes_;
   const Job& job_;
   std::vector<uint32_t> cells_;
-  std::vector<RouteEnd> ends_;
+  std::vector<Collector*> visitors_;
+  std::vector<size_t> ends_;  // of each visitor's cells
   size_t examined_ = 0;
 };
 
@@ -226,10 +212,10 @@ class CellIndex : public Structure {
   size_t follow(const Scan& scan, std::vector<Route>& routes, size_t cells, const Effort& effort,
                 std::vector<Collector*>& unfilled, const Job& job) const {
     const bool adaptive = effort.checks == 0;
-    ListScan lists(store_, scan, routes, job);
+    ListScan lists(store_, scan, job);
     std::vector<uint32_t> firstCells(adaptive ? routes.size() * cells : 0);
     router_->nearest(scan, routes, cells, [&](size_t route, std::span<const uint32_t> nearest) {
-      lists.add(route, nearest);
+      lists.add(routes[route].collector, nearest);
       if (!adaptive) return;
       std::ranges::copy(nearest, &firstCells[route * cells]);
       routes[route].firstCells = {&firstCells[route * cells], nearest.size()};
@@ -276,7 +262,7 @@ class CellIndex : public Structure {
       if ((route.examined += lists.recordsIn(further)) > effort.budget) {
         route.collector->abandoned = true;
       } else {
-        lists.add(at, further);
+        lists.add(route.collector, further);
       }
     });
     lists.run();

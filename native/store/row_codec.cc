@@ -4,13 +4,6 @@
 #include <cstring>
 
 namespace nbnn {
-namespace {
-
-// The step of the best uniform quantizer of a standard normal value, by its bits (Max, 1960).
-constexpr float kSteps[] = {0,       1.596f,  0.9957f, 0.586f, 0.3352f,
-                            0.1881f, 0.1041f, 0.0569f, 0.0308f};
-
-}  // namespace
 
 RowCodec::RowCodec(size_t dimensions, size_t bits, Buffer<float> centre)
     : dimensions_(dimensions), bits_(bits), centre_(std::move(centre)) {
@@ -48,7 +41,7 @@ void RowCodec::encodeRow(const float* values, uint8_t* stored) const {
   thread_local std::vector<float> turned;
   turned.assign(roundUp(dimensions_, 8), 0);
   const double spread = std::sqrt(offsetOf(values) / static_cast<double>(dimensions_));
-  const double inverse = spread > 0 ? 1 / (spread * kSteps[bits_]) : 0;
+  const double inverse = spread > 0 ? 1 / (spread * kNormalSteps[bits_]) : 0;
   for (size_t i = 0; i < dimensions_; ++i) {
     turned[i] =
         static_cast<float>((static_cast<double>(values[i]) - *centre_.address(i)) * inverse);

@@ -53,6 +53,21 @@ describe('choosing the settings of NBNN', () => {
     expect(await chosenPosition(inValue)).to.eql([0, 0]);
   });
 
+  it('blurs widely where a few images cannot choose, but not for one class', async () => {
+    const random = new Random(2);
+    const blurOf = async (labels: string[], options = {}) => {
+      const examples = labels.map((label) => {
+        const data = Uint8Array.from({ length: 128 * 128 }, () => random.below(256));
+        return { label, image: { data, width: 128, height: 128, channels: 1 as const } };
+      });
+      using model = await train(examples, options);
+      return model.settings.blur;
+    };
+    expect(await blurOf([...'aabb'])).to.equal('scaled');
+    expect(await blurOf([...'aabb'], { blur: 'fixed' })).to.equal('fixed');
+    expect(await blurOf([...'aaaa'])).to.equal('fixed');
+  });
+
   it('leaves a given weight alone', async () => {
     expect(await chosenPosition(inValue, { position: 2 })).to.eql([2, 2]);
   });

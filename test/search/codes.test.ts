@@ -102,6 +102,19 @@ describe('projected codes', () => {
     expect(await twin.recall(crowd, 1)).to.be.at.least(0.95);
   });
 
+  it('stay short where a third are near-copies, which do not excuse misses among the rest', async () => {
+    const random = new Random(5);
+    const stored = sparse(6000);
+    const crowds = range(3000).map((i) =>
+      stored[i % 15].map((x) => Math.fround(x + 0.01 * random.gaussian())),
+    );
+    const all = random.shuffled([...stored, ...crowds]);
+    const twin = await Twin.of({ dimensions: 256, type: 'graph' }, all);
+    expect(twin.index.stats().codeDimensions).to.equal(240);
+    expect(await twin.recall(sparse(100))).to.be.at.least(0.95);
+    expect(await twin.recall(crowds.slice(0, 30))).to.be.at.least(0.95);
+  });
+
   it('take 4 bits for each axis under compact storage', async () => {
     const options = { dimensions: 128, type: 'ivf', recall: 0.9 } as const;
     const draw = embeddings(128, 1, 0.9);

@@ -236,6 +236,44 @@ describe('searchGroups', () => {
     }
   });
 
+  for (const [type, dtype] of [
+    ['graph', 'float32'],
+    ['graph', 'int8'],
+    ['ivf', 'float32'],
+  ] as const) {
+    it(`passes the many near vectors of a few groups, in ${type} of ${dtype}`, async () => {
+      const random = new Random(3);
+      const around = (centre: number[], spread: number) =>
+        centre.map((value) => Math.round(value + spread * random.gaussian()));
+      const origin = Array(64).fill(0);
+      const centres = range(400).map(() => [...around([0, 0, 0, 0], 14), ...origin.slice(4)]);
+      const rows = centres.flatMap((centre) => range(60).map(() => around(centre, 2)));
+      // Some vectors are in two groups, and the last group has no name.
+      for (let row = 60; row < rows.length; row += 600) rows[row] = rows[row - 1];
+      const { runs, metadata } = inRuns(centres.map(() => 60));
+      using index = new VectorIndex({ dimensions: 64, type, dtype });
+      await index.add(rows, undefined, { runs, metadata: [...metadata.slice(0, -1), {}] });
+      const model = modelOf(index);
+      // So small a graph would otherwise leave these queries to a scan.
+      const effort = type === 'graph' && { checks: 3000, reach: 0.3 };
+      const recalls = [];
+      let [scans, reranked] = [0, 0];
+      for (const centre of centres.slice(-30)) {
+        const query = around(centre, 2);
+        // A group's codes are made the second time.
+        await index.searchGroups(query, 5, { by });
+        const found = await index.searchGroups(query, 5, { by, work: true, ...effort });
+        recalls.push(score(found, model([query]), 5));
+        scans += found.work!.scans;
+        reranked += found.work!.reranked;
+      }
+      expect(mean(recalls)).to.be.at.least(0.95);
+      expect(scans).to.be.below(5);
+      // Ranking the neighbours up to the fifth group would read more than a hundred.
+      expect(reranked / 30).to.be.below(60);
+    });
+  }
+
   it('keeps the type of a value, and takes arrays and objects whole', async () => {
     const values = [1, '1', true, null, new Date(1), ['a', 1], [1, 'a'], { a: 1, b: 2 }, 0];
     using index = new VectorIndex<string>({ dimensions: 1 });

@@ -15,6 +15,8 @@ const FITTED_DESCRIPTORS = 20_000;
 const POSITION_MARGIN = 0.5;
 /** Colour gains much where it helps, and costs little where it does not. */
 const COLOUR_MARGIN = 0.5;
+/** Fewer images can hardly choose a blur. The wide one costs photos little, and spares clutter much. */
+const LEAST_FOR_SHARP = 48;
 
 type Candidate = Pick<LocalSettings, 'position' | 'colour' | 'blur'>;
 
@@ -41,23 +43,29 @@ export function pickWinner(merits: readonly (readonly number[])[], margin: numbe
 async function choose(set: TrainingSet, given: Settings, run: Run): Promise<LocalSettings> {
   // Where nothing can be held out, colour is likelier to help than to harm.
   const colour = given.colour ?? set.used.some(({ thumbnail }) => hasColour(thumbnail));
-  const settings = withDefaults({ ...given, colour }, set.labels.length, !!run.describer.features);
+  const triesBlur = given.blur === undefined && !run.describer.features;
+  const isFew = triesBlur && set.labels.length > 1 && set.size < LEAST_FOR_SHARP;
+  const [blur, otherBlur] = isFew ? (['scaled', 'fixed'] as const) : (['fixed', 'scaled'] as const);
+  const settings = withDefaults(
+    { blur, ...given, colour },
+    set.labels.length,
+    !!run.describer.features,
+  );
   const colours = settings.colour && given.colour === undefined ? [false, true] : [settings.colour];
   const positions = given.position ? [given.position] : CANDIDATES.position;
   const ks = given.k ? [given.k] : CANDIDATES.k;
-  const triesBlur = given.blur === undefined && !run.describer.features;
   const isOpen = triesBlur || [colours, positions, ks].some(({ length }) => length > 1);
   const split = isOpen ? drawSplit(set, settings.seed) : undefined;
   const validation = split && (await Validation.prepare(set, split, settings, run));
   if (!validation) return settings;
-  const blurred = triesBlur
-    ? await Validation.prepare(set, split, { ...settings, blur: 'scaled' }, run)
+  const reblurred = triesBlur
+    ? await Validation.prepare(set, split, { ...settings, blur: otherBlur }, run)
     : undefined;
 
   let done = 0;
-  const total = colours.length + Number(!!blurred) + positions.length - 1;
+  const total = colours.length + Number(!!reblurred) + positions.length - 1;
   const tryOut = async (candidate: Candidate): Promise<Trial> => {
-    const described = candidate.blur === settings.blur ? validation : blurred!;
+    const described = candidate.blur === settings.blur ? validation : reblurred!;
     const merits = await described.trial(candidate, ks);
     run.progress('trying settings', ++done, total);
     return { ...candidate, merits };
@@ -75,8 +83,10 @@ async function choose(set: TrainingSet, given: Settings, run: Run): Promise<Loca
   const byColour = await collect(
     run.map(colours, (colour) => tryOut({ colour, blur: settings.blur, position: positions[0] })),
   );
-  const sharp = bestOf(byColour, COLOUR_MARGIN);
-  const first = blurred ? bestOf([sharp, await tryOut({ ...sharp, blur: 'scaled' })], 1) : sharp;
+  const coloured = bestOf(byColour, COLOUR_MARGIN);
+  const first = reblurred
+    ? bestOf([coloured, await tryOut({ ...coloured, blur: otherBlur })], 1)
+    : coloured;
   const others = await collect(
     run.map(positions.slice(1), (position) => tryOut({ ...first, position })),
   );

@@ -17,6 +17,8 @@ import { localScores } from './vote';
 // These keep all trials together cheaper than the training itself.
 const IMAGE_SHARE = 0.5;
 const MOST_IMAGES = 800;
+/** So many take no time to speak of, and fewer choose badly. */
+const LEAST_IMAGES = 64;
 const STORED_COARSENESS = 2;
 const HELD_OUT_COARSENESS = 3;
 const CHECKS = 768;
@@ -46,7 +48,7 @@ export function drawSplit({ classes, size }: TrainingSet, seed: number): Split |
   const random = new Random(seed, size);
   const groups = [...groupBy(classes.keys(), (image) => classes[image]).values()];
   const eligible = random.shuffled(groups.filter((members) => members.length >= 2));
-  const budget = Math.min(MOST_IMAGES, IMAGE_SHARE * size);
+  const budget = Math.min(MOST_IMAGES, size, Math.max(LEAST_IMAGES, IMAGE_SHARE * size));
   const perClass = Math.max(budget / eligible.length, Math.min(ENOUGH_PER_CLASS, budget / 4));
   const split: Split = { stored: [], heldOut: [] };
   for (const members of eligible) {

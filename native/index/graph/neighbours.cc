@@ -3,6 +3,7 @@
 #include "index/graph/neighbours.h"
 
 #include "index/blocks.h"
+#include "index/visit_cells.h"
 
 namespace nbnn {
 namespace {
@@ -22,7 +23,7 @@ class CellScanner {
   size_t firstOf(size_t cell) const { return cells_.between(0, cell).size(); }
 
   void scan(size_t cell, std::span<Collector* const> collectors) {
-    for (size_t first = firstOf(cell), end = firstOf(cell + 1); first < end && !collectors.empty();
+    for (size_t first = firstOf(cell), end = firstOf(cell + 1); first < end;
          first += kMostInterleaved) {
       const size_t count = std::min(kMostInterleaved, end - first);
       appendToBlocks(scan_, records_, countFrom(first, count), 0, 0, blocks_.data());
@@ -58,20 +59,17 @@ void findNeighbours(const Space& space, const Router& router, const Groups<uint3
     });
     // The nearest cell comes first, so that the others seldom add to a list.
     CellScanner scanner(scan, cells, records, job);
-    std::vector<Collector*> visiting;
     for (const auto& [from, to] : {std::pair<size_t, size_t>{0, 1}, {1, visits}}) {
-      const Groups<uint32_t> visitors(cells.count(), [&, from = from, to = to](auto emit) {
+      const auto eachVisit = [&, from = from, to = to](auto emit) {
         for (size_t route = 0; route < routes.size(); ++route) {
           for (const uint32_t cell : std::span(visited).subspan(route * visits + from, to - from)) {
             if (cell != kNoSlot) emit(cell, route);
           }
         }
-      });
-      for (size_t cell = 0; cell < cells.count(); ++cell) {
-        visiting.clear();
-        for (const uint32_t route : visitors[cell]) visiting.push_back(routes[route].collector);
-        scanner.scan(cell, visiting);
-      }
+      };
+      visitCells(
+          cells.count(), collectors.all(), eachVisit,
+          [&](size_t cell, auto visitors, size_t /*next*/) { scanner.scan(cell, visitors); });
     }
     for (size_t i = first; i < end; ++i) found(i, collectors[i - first].list.keys());
   });

@@ -166,6 +166,23 @@ for (const [title, kind] of KINDS.filter(([, { type }]) => type !== 'flat')) {
   });
 }
 
+describe('a forest', () => {
+  it('goes further for a query whose neighbours lie deep, and not for all', async () => {
+    using index = new VectorIndex({ dimensions: DIMENSIONS, type: 'kdforest' });
+    await index.add(rows);
+    const { reach } = index.stats();
+    const queries = many(30, embed);
+    const workOverPlain = async (options = {}) => {
+      const { recall, examined } = await ask(index, queries, 10, options);
+      expect(recall).to.be.at.least(0.95);
+      return examined / (await ask(index, queries, 10, { ...options, reach })).examined;
+    };
+    const hidden = new Set((await index.searchBatch(queries, 100, { checks: Infinity })).ids);
+    const filter = range(SIZE).filter((id) => !hidden.has(id));
+    expect(await workOverPlain({ filter })).to.be.above(1.1 * (await workOverPlain()));
+  });
+});
+
 describe('lists under a filter that passes half', () => {
   it('hand a query to a scan only where its surroundings are hidden', async () => {
     using index = new VectorIndex({ dimensions: DIMENSIONS, type: 'ivf' });
