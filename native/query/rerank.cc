@@ -6,6 +6,9 @@ namespace {
 constexpr size_t kBytesAhead = 4096, kLeastAhead = 2, kMostAhead = 10;
 constexpr double kLeastPoints = 8;
 constexpr double kLeastDeviations = 1.2;
+// Among so many there may be crowds, whose members all err alike: in the fit, and in being missed.
+constexpr size_t kManyWinners = 150;
+constexpr double kDeviationsAmongMany = 3;
 // An approximate search may leave out the candidates that lie so many e-folds past its shortlist.
 constexpr double kFoldsForgiven = 0.4;
 
@@ -30,8 +33,8 @@ double LineFit::lastXReaching(double y, size_t winners, double foldWidth,
   // winner in fifty.
   const double rivals = count_ * std::min(1.0, deviation / (2 * slope * foldWidth));
   const double odds = rivals / (0.12 * static_cast<double>(std::max<size_t>(winners, 4)));
-  const double deviations =
-      std::sqrt(std::max(kLeastDeviations * kLeastDeviations, 2 * std::log(odds)));
+  const double least = winners < kManyWinners ? kLeastDeviations : kDeviationsAmongMany;
+  const double deviations = std::sqrt(std::max(least * least, 2 * std::log(odds)));
   const double x = meanX_ + (y - meanY_ + deviations * deviation) / slope;
   return slope > 0 && x >= 0 ? x : INFINITY;
 }
