@@ -57,7 +57,8 @@ function byNearness(rows: Row[], topic: Row): number[] {
 function strangeQuestions(rows: Row[], queries: Row[]): Question[] {
   const some = queries.slice(0, QUERIES);
   const gaussian = list(QUERIES, () => noise(rows[0].length));
-  const means = list(QUERIES, () => meanOf(list(10, () => queries[random.below(queries.length)])));
+  const meansOf = (count: number, from: Row[]): Row[] =>
+    list(QUERIES, () => meanOf(list(count, () => from[random.below(from.length)])));
   return [
     { name: 'ordinary', queries: queries.slice(0, 1000) },
     { name: 'k = 1', queries: queries.slice(0, 1000), k: 1 },
@@ -67,7 +68,9 @@ function strangeQuestions(rows: Row[], queries: Row[]): Question[] {
     { name: 'Gaussian, k = 100', queries: gaussian, k: 100 },
     { name: 'Gaussian, k = 1,000', queries: gaussian.slice(0, 30), k: 1000 },
     { name: 'Gaussian, radius of 30', queries: gaussian, k: 30, byRadius: true },
-    { name: 'means of ten', queries: means },
+    { name: 'means of ten', queries: meansOf(10, queries) },
+    { name: 'means of two stored', queries: meansOf(2, rows) },
+    { name: 'means of four stored', queries: meansOf(4, rows) },
     { name: 'negated', queries: some.map((query) => scaled(query, -1)) },
     {
       name: 'differences',

@@ -9,10 +9,9 @@ namespace {
 
 constexpr float kFirstReach = 0.2f, kFirstMargin = 0.1f;
 constexpr float kLeastReach = 1e-3f, kLeastMargin = 0.06f, kAmpleReach = 2, kMostSetting = 50;
-// Of the misses that are allowed, for probes that say little about the next query of their kind.
-constexpr double kUncertainShare = 0.8, kProductShare = 0.5;
+constexpr double kLeewayByProduct = 0.5;
 constexpr float kDearMargin = 1.25f, kLowering = 1.25f, kFirstRaise = 1.1f, kLeastRaised = 0.03f;
-constexpr size_t kMostReachesTried = 5;
+constexpr size_t kMostReachesTried = 5, kMostLowered = 2;
 constexpr float kStep = 1.5f, kPrecision = 1.06f;
 
 struct Score {
@@ -30,7 +29,7 @@ class Trial {
         truth_(probe_.search(vectors, k, {}, job)),
         efforts_(truth_.counts.size()) {}
 
-  bool isUncertain() const { return probe_.isUncertain; }
+  double leeway() const { return probe_.leeway; }
 
   Score score(const Calibration::Point& effort) const {
     const std::pair key(effort.reach, effort.margin);
@@ -194,7 +193,7 @@ class Calibrator {
     const bool isByProduct = vectors_.quantizer.codeSpace().metric != Metric::kL2;
     std::optional<float> margin = 0;
     for (const Trial& trial : hard) {
-      const double share = isByProduct ? kProductShare : trial.isUncertain() ? kUncertainShare : 1;
+      const double share = isByProduct ? kLeewayByProduct : trial.leeway();
       const auto suffices = [&](float setting) {
         return trial.missesAtMost(share * goal_.misses, {reach, setting});
       };
@@ -225,7 +224,8 @@ class Calibrator {
     };
     const auto isDear = [&] { return best.cost > kDearMargin * ordinary.score({reach}).cost; };
     float margin = attempt(reach), last = reach;
-    for (size_t tries = 1; tries < kMostReachesTried && best.reach == last && isDear(); ++tries) {
+    for (size_t tries = 0; tries < kMostLowered && k == 10 && best.reach == last && isDear();
+         ++tries) {
       const float less = last / kLowering;
       if (ordinary.score({less}).cost * kFirstRaise > ordinary.score({last}).cost) break;
       attempt(last = less);
@@ -235,9 +235,7 @@ class Calibrator {
     last = reach;
     for (size_t tries = 1; tries < kMostReachesTried && isDear(); ++tries, raise *= kFirstRaise) {
       last = std::max(last * raise, kLeastRaised);
-      if ((best.reach >= 0 && best.reach < reach) ||
-          ordinary.score({last}).cost * kFirstRaise > best.cost)
-        break;
+      if (ordinary.score({last}).cost * kFirstRaise > best.cost) break;
       const float before = std::exchange(margin, attempt(last));
       if (tries > 1 && margin >= before) break;
     }

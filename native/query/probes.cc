@@ -11,6 +11,8 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kWideGaps = 16;
+// The means are many, and their last misses are dear.
+constexpr double kLeewayOfMeans = 1.1;
 
 double gaussian(Random& random) {
   const double length = std::sqrt(-2 * std::log(1 - random.unit()));
@@ -108,7 +110,7 @@ class Synthesizer {
 // A filter takes away a whole topic, and the queries are about that topic.
 Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t count, size_t each,
                   Random& random, const Job& job) {
-  Probe probe{{}, {}, false, topics.count() < count / 2};
+  Probe probe;
   std::vector<uint32_t> asked;
   const Neighbours near = Probe{topics, {}}.search(vectors, each, {}, job);
   for (const uint32_t slot : near.slots) probe.hidden.add(slot);
@@ -124,7 +126,7 @@ Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t co
 }  // namespace
 
 Probe Probe::only(std::span<const uint32_t> chosen) const {
-  return {queries.gather(chosen, {}), hidden, withoutHidden, isUncertain};
+  return {queries.gather(chosen, {}), hidden, withoutHidden, leeway};
 }
 
 Probe Probe::thinned(size_t count) const {
@@ -179,11 +181,12 @@ std::vector<Probe> hardProbes(const IndexedVectors& vectors, const Probe& ordina
   const size_t size = vectors.size();
   Synthesizer synthesizer(vectors.space(), ordinary.thinned(128).queries, random);
   std::vector<Probe> probes;
-  for (const auto& [blended, noise] : {std::pair{0, 1.0}, {1, 1.0}, {4, 0.0}}) {
-    // A mean that misses one of its sources misses much at once, so few of them say little.
-    probes.push_back({synthesizer.make(count, blended, noise), ordinary.hidden, true, blended > 1});
-  }
-  probes.push_back(hiddenTopic(vectors, ordinary.thinned(4).queries, count,
+  for (const size_t blended : {0, 1})
+    probes.push_back({synthesizer.make(count, blended, 1), ordinary.hidden, true});
+  // A mean has neighbours around each of its sources, which therefore stay in sight.
+  for (const size_t blended : {2, 4})
+    probes.push_back({synthesizer.make(count + count / 2, blended, 0), {}, false, kLeewayOfMeans});
+  probes.push_back(hiddenTopic(vectors, ordinary.thinned(4).queries, 2 * count,
                                std::min<size_t>(size / 7, 20'000), random, job));
   probes.push_back(hiddenTopic(vectors, ordinary.thinned(count).queries, count,
                                std::clamp<size_t>(size / count / 4, 4, 150), random, job));

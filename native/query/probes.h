@@ -12,8 +12,8 @@ struct Probe {
   Bitmap hidden;
   // The hidden vectors count as never added, and not as filtered out.
   bool withoutHidden = false;
-  // Other queries of its kind may well fare worse, as they do on another topic.
-  bool isUncertain = false;
+  // It may miss so many times what the calibration allows.
+  double leeway = 1;
 
   Probe only(std::span<const uint32_t> chosen) const;
   // With about `count` of the queries.

@@ -114,7 +114,9 @@ class SegmentSearch {
     std::vector<Collector*> abandoned;
     for (size_t i = 0; i < collectors.size(); ++i) {
       if (!collectors[i]->abandoned) continue;
-      collectors[i]->list.restart(limitOf(i));
+      // What it found still bounds the scan, unless a selection's copies round otherwise.
+      Shortlist& list = collectors[i]->list;
+      list.restart(scope_.selection ? limitOf(i) : std::min(limitOf(i), list.limit()));
       abandoned.push_back(collectors[i]);
     }
     if (!abandoned.empty()) scanAll(abandoned);

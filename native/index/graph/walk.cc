@@ -6,7 +6,13 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kEntriesTaken = 8;
-constexpr double kRestartsPerMargin = 100, kMostRestarts = 64;
+// For restarts: how many entries are candidates, and the share that makes one promising. Both grow
+// with the margin.
+constexpr double kLeastCandidates = 24, kCandidatesPerMargin = 240;
+constexpr size_t kMostCandidates = 128;
+constexpr double kLeastShare = 0.72, kMostShare = 0.84, kShareForSample = 0.05;
+// A query is strange if its results are so many times as far from it as from their links.
+constexpr double kStrangeFrom = 1.15;
 constexpr size_t kLeastGuides = 10;
 constexpr size_t kChecksPerGuide = 4;
 // At most so many new records are expected of each node that a walk has yet to follow.
@@ -47,30 +53,67 @@ void Walker::forgetSeen() {
 void Walker::enter(Walk& walk, uint32_t firstNode) {
   forgetSeen();
   trail_.seen[nodes_.count() / 64] = uint64_t{1} << (nodes_.count() % 64);
+  firstEntries_ = {};
   if (firstNode != kNoSlot) return walkKernels().meet(walk, {&firstNode, 1});
-  alignas(kCacheLine) Key keys[kEntriesTaken];
   Collector nearest{walk.query, {}};
-  nearest.list.start(kEntriesTaken, kNoLimit, keys);
+  nearest.list.start(effort_.margin > 0 ? kEntriesKept : kEntriesTaken, kNoLimit, entryKeys_);
   entries_.rankSome(scan_, nearest, job_);
+  firstEntries_ = nearest.list.keys();
 
   uint32_t entries[kEntriesTaken];
-  const uint32_t* end = std::ranges::transform(nearest.list.keys(), entries, slotIn).out;
-  walkKernels().meet(walk, {entries, end});
+  const auto taken = firstEntries_.first(std::min(kEntriesTaken, firstEntries_.size()));
+  walkKernels().meet(walk, {entries, std::ranges::transform(taken, entries, slotIn).out});
 }
 
-// The neighbours of a strange query may lie in several places far apart, with no short way from one
-// to the next. A greedy walk from each of many entries finds those places.
-void Walker::restart(Walk& walk, size_t count) {
-  alignas(kCacheLine) Key entryKeys[Shortlist::kLongestSorted],
-      nearestKeys[Shortlist::kKeysPerLine];
-  Collector entries{walk.query, {}};
-  entries.list.start(count, kNoLimit, entryKeys);
-  entries_.rankAll(scan_, entries, job_);
+void Walker::measureFrom(uint32_t node, std::span<const uint8_t* const> records,
+                         Rank* ranks) const {
+  Scan geometric = scan_;
+  geometric.normWeight = 1;
+  thread_local std::vector<uint32_t> quads;
+  quads.assign(scan_.recordBytes / sizeof(uint32_t), 0);
+  auto* record = reinterpret_cast<uint8_t*>(quads.data());
+  unpackRecord(space_, nodes_.records[node], record);
+  scanKernels().measure(geometric, scanKernels().prepare(geometric, record), records, ranks);
+}
+
+// An entry hints at other neighbours if its squared distance to the query is below `share` of that
+// to the best result. Under `ip` there is no such hint, so the nearest are taken.
+std::vector<Key> Walker::promising(Walk& walk, std::span<const Key> entries, double share) const {
+  if (scan_.normWeight == 0) return {entries.begin(), entries.begin() + entries.size() / 3};
+  const uint8_t* records[kMostCandidates];
+  for (size_t i = 0; i < entries.size(); ++i) {
+    nodes_.records.prefetch(slotIn(entries[i]));
+    records[i] = nodes_.records[slotIn(entries[i])];
+  }
+  Rank fromBest[kMostCandidates];
+  measureFrom(slotIn(walk.found.keys()[0]), {records, entries.size()}, fromBest);
+  std::vector<Key> chosen;
+  for (size_t i = 0; i < entries.size(); ++i) {
+    if (estimateOf(scan_.lossless, rankIn(entries[i])) <
+        share * estimateOf(scan_.lossless, fromBest[i]))
+      chosen.push_back(entries[i]);
+  }
+  return chosen;
+}
+
+// A query's neighbours may lie in several places, with no short way from one to the next. A greedy
+// walk from each promising entry finds those. Most usual queries have none, as their first entries
+// show.
+void Walker::restart(Walk& walk, bool isStrange) {
+  const double share = std::min(kMostShare, kLeastShare + effort_.margin);
+  if (!isStrange && promising(walk, firstEntries_, share + kShareForSample).empty()) return;
+  const auto count = static_cast<size_t>(kLeastCandidates + kCandidatesPerMargin * effort_.margin);
+  alignas(kCacheLine) Key keys[kMostCandidates];
+  Collector candidates{walk.query, {}};
+  candidates.list.start(std::min(count, kMostCandidates), kNoLimit, keys);
+  entries_.rankAll(scan_, candidates, job_);
+
+  alignas(kCacheLine) Key nearestKeys[Shortlist::kKeysPerLine];
   const Effort greedy{.wanted = 2, .withoutHidden = effort_.withoutHidden};
   Scan unfiltered = scan_;
   if (!effort_.withoutHidden) unfiltered.hidden = {};
   const size_t first = trail_.count;
-  for (const Key entry : entries.list.keys()) {
+  for (const Key entry : promising(walk, candidates.list.keys(), share)) {
     if (trail_.count > effort_.budget) break;
     Shortlist nearest;
     nearest.start(greedy.wanted, kNoLimit, nearestKeys);
@@ -79,6 +122,7 @@ void Walker::restart(Walk& walk, size_t count) {
     trail_.frontier.push(entry);
     walkKernels().follow(descent, trail_.count + kMostChecksAtOnce);
   }
+  if (trail_.count == first) return;
   trail_.frontier.clear();
   walkKernels().adopt(walk, first);
   follow(walk);
@@ -92,15 +136,8 @@ double Walker::linkLength(uint32_t node) const {
     if (link < nodes_.count()) records[count++] = nodes_.records[link];
   }
   if (count == 0) return 0;
-  Scan geometric = scan_;
-  geometric.normWeight = 1;
-  thread_local std::vector<uint32_t> quads;
-  quads.assign(scan_.recordBytes / sizeof(uint32_t), 0);
-  auto* record = reinterpret_cast<uint8_t*>(quads.data());
-  unpackRecord(space_, nodes_.records[node], record);
   Rank ranks[kMaxDegree];
-  scanKernels().measure(geometric, scanKernels().prepare(geometric, record), {records, count},
-                        ranks);
+  measureFrom(node, {records, count}, ranks);
   std::nth_element(ranks, ranks + count / 2, ranks + count);
   return estimateOf(scan_.lossless, ranks[count / 2]);
 }
@@ -115,10 +152,7 @@ void Walker::widen(Walk& walk) {
   const double first =
       estimateOf(scan_.lossless, found.radius(std::min(kLeastGuides, effort_.wanted)));
   const bool isByProduct = scan_.normWeight == 0;
-  const double strangeness = isByProduct || first >= 2 * link ? 1 : std::max(0.0, first / link - 1);
-  const double restarts =
-      std::min(kMostRestarts, kRestartsPerMargin * effort_.margin * strangeness);
-  if (restarts >= 2) restart(walk, static_cast<size_t>(restarts));
+  restart(walk, isByProduct || first > kStrangeFrom * link);
   if (walk.reach < effort_.reach) return;
 
   walk.slack = effort_.margin *

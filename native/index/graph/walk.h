@@ -22,10 +22,14 @@ class Walker {
   size_t sweep(const Query& query, Shortlist& found);
 
  private:
+  static constexpr size_t kEntriesKept = 16;
+
   void enter(Walk& walk, uint32_t firstNode);
-  void restart(Walk& walk, size_t count);
+  std::vector<Key> promising(Walk& walk, std::span<const Key> entries, double share) const;
+  void restart(Walk& walk, bool isStrange);
   bool crossesHidden(Walk& walk) const;
   void follow(Walk& walk);
+  void measureFrom(uint32_t node, std::span<const uint8_t* const> records, Rank* ranks) const;
   double linkLength(uint32_t node) const;
   void widen(Walk& walk);
   void forgetSeen();
@@ -38,6 +42,8 @@ class Walker {
   const Job& job_;
   Trail& trail_;
   bool gaveUp_ = false;
+  alignas(kCacheLine) Key entryKeys_[kEntriesKept];
+  std::span<const Key> firstEntries_;  // of this walk
 };
 
 }  // namespace nbnn

@@ -166,6 +166,25 @@ for (const [title, kind] of KINDS.filter(([, { type }]) => type !== 'flat')) {
   });
 }
 
+describe('a graph of families', () => {
+  it('finds the neighbours of a mean around each of its sources', async () => {
+    const draw = new Random(5);
+    const noise = (scale: number) => Float32Array.from(range(128), () => scale * draw.gaussian());
+    const stored = range(600).flatMap(() => {
+      const centre = noise(1);
+      return many(100, () => plus(centre, noise(0.5)));
+    });
+    using index = new VectorIndex({ dimensions: 128, type: 'graph', metric: 'cosine' });
+    await index.add(stored);
+    const pick = () => stored[draw.below(stored.length)];
+    const means = many(200, () => plus(pick(), pick()));
+    const { recall, scans } = await ask(index, means);
+    expect(recall).to.be.at.least(0.95);
+    expect(scans).to.be.below(20);
+    expect((await ask(index, means, 10, { reach: index.stats().reach })).recall).to.be.below(0.9);
+  });
+});
+
 describe('a forest', () => {
   it('goes further for a query whose neighbours lie deep, and not for all', async () => {
     using index = new VectorIndex({ dimensions: DIMENSIONS, type: 'kdforest' });
