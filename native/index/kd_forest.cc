@@ -283,12 +283,16 @@ StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const
       static_cast<double>(plan.leafSize * sample.count()) / static_cast<double>(records.count());
   std::vector<KdTree> grown(plan.trees);
   parallelFor(job, plan.trees, [&](size_t tree) {
-    std::vector<float> rotated(points.size());
-    matrixKernels().multiply({sample.count(), kKdAxes, kKdAxes, points.data(), kKdAxes, 1,
-                              &projection.rotations[tree * kKdAxes], plan.trees * kKdAxes,
-                              rotated.data(), kKdAxes});
-    grown[tree] = growKdTree(rotated, leafPoints, Random(plan.seed, tree + 1), job);
-    for (KdNode& node : grown[tree].nodes) node.axis += (1 + tree) * kKdAxes;
+    // A lone tree has none to differ from, and does best on the principal axes themselves.
+    const size_t firstAxis = plan.trees == 1 ? 0 : (1 + tree) * kKdAxes;
+    std::vector<float> own = points;
+    if (firstAxis > 0) {
+      matrixKernels().multiply({sample.count(), kKdAxes, kKdAxes, points.data(), kKdAxes, 1,
+                                &projection.rotations[tree * kKdAxes], plan.trees * kKdAxes,
+                                own.data(), kKdAxes});
+    }
+    grown[tree] = growKdTree(own, leafPoints, Random(plan.seed, tree + 1), job);
+    for (KdNode& node : grown[tree].nodes) node.axis += firstAxis;
   });
 
   std::vector<TreeEntry> trees;
