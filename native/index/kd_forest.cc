@@ -28,15 +28,16 @@ struct TreeEntry {
   uint32_t endCell;  // its leaves follow those of the tree before
 };
 
-// Gives each record a point: its principal components, and then a new rotation of them for each
-// tree. The axes are the columns of a dimensions × kKdAxes matrix.
+// Gives each record a point: its principal components, in another rotation for each tree. The axes
+// are the columns of a dimensions × kKdAxes matrix.
 struct Projection {
-  size_t pointSize() const { return (1 + trees) * kKdAxes; }
+  size_t pointSize() const { return trees * kKdAxes; }
 
   template <typename RecordAt, typename Use>
   void forEach(size_t first, size_t end, RecordAt recordAt, Use use) const {
     const size_t dimensions = space.dimensions;
     std::vector<float> values, points(std::min(kProjectedAtOnce, end - first) * pointSize());
+    float components[kProjectedAtOnce * kKdAxes];
     for (; first < end; first += kProjectedAtOnce) {
       const size_t count = std::min(kProjectedAtOnce, end - first);
       values.assign(count * dimensions, 0);
@@ -44,9 +45,9 @@ struct Projection {
         codeKernels().accumulate(space, recordAt(first + i), &values[i * dimensions]);
       }
       matrixKernels().multiply({count, dimensions, kKdAxes, values.data(), dimensions, 1,
-                                axes.readAll().data(), kKdAxes, points.data(), pointSize()});
-      matrixKernels().multiply({count, kKdAxes, trees * kKdAxes, points.data(), pointSize(), 1,
-                                rotations.data(), trees * kKdAxes, &points[kKdAxes], pointSize()});
+                                axes.readAll().data(), kKdAxes, components, kKdAxes});
+      matrixKernels().multiply({count, kKdAxes, pointSize(), components, kKdAxes, 1,
+                                rotations.data(), pointSize(), points.data(), pointSize()});
       for (size_t i = 0; i < count; ++i) use(first + i, &points[i * pointSize()]);
     }
   }
@@ -59,7 +60,7 @@ struct Projection {
     });
   }
 
-  // The powers of one rotation, side by side.
+  // The powers of one rotation from the 0th on, side by side.
   static std::vector<float> rotationsFor(size_t trees) {
     const Rotation rotation(kKdAxes);
     std::vector<float> rotations;
@@ -67,8 +68,8 @@ struct Projection {
       float row[kKdAxes] = {};
       row[axis] = 1;
       for (size_t tree = 0; tree < trees; ++tree) {
-        rotation.apply(row);
         rotations.insert(rotations.end(), row, row + kKdAxes);
+        rotation.apply(row);
       }
     }
     return rotations;
@@ -283,16 +284,13 @@ StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const
       static_cast<double>(plan.leafSize * sample.count()) / static_cast<double>(records.count());
   std::vector<KdTree> grown(plan.trees);
   parallelFor(job, plan.trees, [&](size_t tree) {
-    // A lone tree has none to differ from, and does best on the principal axes themselves.
-    const size_t firstAxis = plan.trees == 1 ? 0 : (1 + tree) * kKdAxes;
-    std::vector<float> own = points;
-    if (firstAxis > 0) {
-      matrixKernels().multiply({sample.count(), kKdAxes, kKdAxes, points.data(), kKdAxes, 1,
-                                &projection.rotations[tree * kKdAxes], plan.trees * kKdAxes,
-                                own.data(), kKdAxes});
-    }
-    grown[tree] = growKdTree(own, leafPoints, Random(plan.seed, tree + 1), job);
-    for (KdNode& node : grown[tree].nodes) node.axis += firstAxis;
+    std::vector<float> own(points.size());
+    matrixKernels().multiply({sample.count(), kKdAxes, kKdAxes, points.data(), kKdAxes, 1,
+                              &projection.rotations[tree * kKdAxes], plan.trees * kKdAxes,
+                              own.data(), kKdAxes});
+    grown[tree] = growKdTree(own, leafPoints, space.metric == Metric::kInnerProduct,
+                             Random(plan.seed, tree + 1), job);
+    for (KdNode& node : grown[tree].nodes) node.axis += tree * kKdAxes;
   });
 
   std::vector<TreeEntry> trees;

@@ -12,8 +12,14 @@ constexpr size_t kPointsForVariance = 128;
 
 class Grower {
  public:
-  Grower(const std::vector<float>& points, double leafPoints, Random random, const Job& job)
-      : points_(points), largestLeaf_(1.5 * leafPoints), random_(random), job_(job) {}
+  Grower(const std::vector<float>& points, double leafPoints, bool isForProducts, Random random,
+         const Job& job)
+      : points_(points), largestLeaf_(1.5 * leafPoints), random_(random), job_(job) {
+    // An axis adds to a product as much as a query has of it, and queries are like the points.
+    weights_.fill(isForProducts ? 0 : 1);
+    for (size_t i = 0; i < points.size() && isForProducts; ++i)
+      weights_[i % kKdAxes] += static_cast<double>(points[i]) * points[i];
+  }
 
   KdTree grow() {
     std::vector<uint32_t> members(points_.size() / kKdAxes);
@@ -26,7 +32,7 @@ class Grower {
  private:
   float at(uint32_t point, size_t axis) const { return points_[point * kKdAxes + axis]; }
 
-  // At the mean of the axis of largest variance.
+  // At the mean of the axis of largest weighted variance.
   KdNode chooseCut(std::span<const uint32_t> members) const {
     const size_t count = std::min(members.size(), kPointsForVariance);
     const auto member = [&](size_t i) { return members[i * members.size() / count]; };
@@ -38,7 +44,7 @@ class Grower {
     for (size_t i = 0; i < count; ++i) {
       for (size_t axis = 0; axis < kKdAxes; ++axis) {
         const double offset = at(member(i), axis) - means[axis];
-        spreads[axis] += offset * offset;
+        spreads[axis] += weights_[axis] * offset * offset;
       }
     }
     const auto axis = static_cast<uint32_t>(std::ranges::max_element(spreads) - spreads.begin());
@@ -69,6 +75,7 @@ class Grower {
   uint32_t leaf() { return kLeafBit | tree_.leaves++; }
 
   const std::vector<float>& points_;
+  std::array<double, kKdAxes> weights_{};
   double largestLeaf_;
   Random random_;
   const Job& job_;
@@ -77,9 +84,9 @@ class Grower {
 
 }  // namespace
 
-KdTree growKdTree(const std::vector<float>& points, double leafPoints, Random random,
-                  const Job& job) {
-  return Grower(points, leafPoints, random, job).grow();
+KdTree growKdTree(const std::vector<float>& points, double leafPoints, bool isForProducts,
+                  Random random, const Job& job) {
+  return Grower(points, leafPoints, isForProducts, random, job).grow();
 }
 
 }  // namespace nbnn

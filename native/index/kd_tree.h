@@ -28,7 +28,7 @@ struct KdTree {
 };
 
 // A KD-tree over `points`, kKdAxes floats each, with about `leafPoints` in a leaf.
-KdTree growKdTree(const std::vector<float>& points, double leafPoints, Random random,
-                  const Job& job);
+KdTree growKdTree(const std::vector<float>& points, double leafPoints, bool isForProducts,
+                  Random random, const Job& job);
 
 }  // namespace nbnn

@@ -21,7 +21,11 @@ describe('sweep', () => {
   }
 
   const cases: [TrainOptions, Variations][] = [
-    [{ method: 'local-nbnn' }, { k: [1, 20], step: [5, 9] }],
+    // What training chose would depend on the k that it was given.
+    [
+      { method: 'local-nbnn', position: 1, colour: false, blur: 'scaled' },
+      { k: [1, 20], step: [5, 9] },
+    ],
     [{ method: 'bow-knn' }, { words: [8, 30], knnK: [1, 5] }],
     [
       { method: 'bow-svm', words: 20 },

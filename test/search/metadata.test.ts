@@ -224,13 +224,13 @@ describe('where', () => {
 
   for (const type of ['ivf', 'graph'] as const) {
     it(`scans the few that pass, and searches the ${type} for the many`, async () => {
-      const rows = clustered(32)(20_020);
+      const rows = clustered(32)(40_020);
       const index = new VectorIndex({ dimensions: 32, type });
-      await index.add(rows.slice(20), undefined, { metadata: range(20_000).map((n) => ({ n })) });
+      await index.add(rows.slice(20), undefined, { metadata: range(40_000).map((n) => ({ n })) });
       for (const [passing, most] of [
         [10, 10],
         [200, 200],
-        [18_000, 6000],
+        [36_000, 8000],
       ]) {
         const where = { n: { $lt: passing } };
         let [hits, examined] = [0, 0];

@@ -190,15 +190,23 @@ describe('a forest', () => {
     using index = new VectorIndex({ dimensions: DIMENSIONS, type: 'kdforest' });
     await index.add(rows);
     const { reach } = index.stats();
-    const queries = many(30, embed);
-    const workOverPlain = async (options = {}) => {
-      const { recall, examined } = await ask(index, queries, 10, options);
-      expect(recall).to.be.at.least(0.95);
-      return examined / (await ask(index, queries, 10, { ...options, reach })).examined;
+    const measure = async (hiddenEach: number) => {
+      const queries = many(30, embed);
+      const hidden = new Set(
+        (await index.searchBatch(queries, hiddenEach, { checks: Infinity })).ids,
+      );
+      const filter = range(SIZE).filter((id) => !hidden.has(id));
+      const { recall, examined } = await ask(index, queries, 10, { filter });
+      return [recall, examined / (await ask(index, queries, 10, { filter, reach })).examined];
     };
-    const hidden = new Set((await index.searchBatch(queries, 100, { checks: Infinity })).ids);
-    const filter = range(SIZE).filter((id) => !hidden.has(id));
-    expect(await workOverPlain({ filter })).to.be.above(1.1 * (await workOverPlain()));
+    const [usual, deep] = await Promise.all(
+      [0, 100].map(async (hiddenEach) => {
+        const draws = await Promise.all(range(8).map(() => measure(hiddenEach)));
+        expect(mean(draws.map(([recall]) => recall))).to.be.at.least(0.95);
+        return mean(draws.map(([, extraWork]) => extraWork));
+      }),
+    );
+    expect(deep).to.be.above(1.1 * usual);
   });
 });
 
