@@ -91,7 +91,7 @@ async function realText(name: SetName, metric: Metric): Promise<HardCase> {
     rows,
     questions: [
       ...strangeQuestions(rows, queries),
-      ...[0.9, 0.5, 0.2].map((share) => ({
+      ...[0.99, 0.9, 0.5, 0.2].map((share) => ({
         name: `filter keeps the furthest ${100 * share}%`,
         queries: topical,
         options: { filter: furthest(share) },

@@ -107,15 +107,16 @@ class Synthesizer {
   double deviation_;
 };
 
-// A filter takes away a whole topic, and the queries are about that topic.
+// A filter takes away a whole topic, and the queries are among the `inner` nearest its centre.
 Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t count, size_t each,
-                  Random& random, const Job& job) {
+                  size_t inner, Random& random, const Job& job) {
   Probe probe;
   std::vector<uint32_t> asked;
   const Neighbours near = Probe{topics, {}}.search(vectors, each, {}, job);
   for (const uint32_t slot : near.slots) probe.hidden.add(slot);
   for (size_t first = 0; const uint32_t found : near.counts) {
-    for (const uint32_t i : random.sample(divideUp(count, topics.count()), found / 4))
+    for (const uint32_t i :
+         random.sample(divideUp(count, topics.count()), std::min<size_t>(found, inner)))
       asked.push_back(near.slots[first + i]);
     first += found;
   }
@@ -186,10 +187,16 @@ std::vector<Probe> hardProbes(const IndexedVectors& vectors, const Probe& ordina
   // A mean has neighbours around each of its sources, which therefore stay in sight.
   for (const size_t blended : {2, 4})
     probes.push_back({synthesizer.make(count + count / 2, blended, 0), {}, false, kLeewayOfMeans});
-  probes.push_back(hiddenTopic(vectors, ordinary.thinned(4).queries, 2 * count,
-                               std::min<size_t>(size / 7, 20'000), random, job));
-  probes.push_back(hiddenTopic(vectors, ordinary.thinned(count).queries, count,
-                               std::clamp<size_t>(size / count / 4, 4, 150), random, job));
+  // What suffices for small gaps and for large ones may not for those in between.
+  const size_t large = std::min<size_t>(size / 7, 20'000), middling = large / 8,
+               small = std::clamp<size_t>(size / count / 4, 4, 150);
+  const auto hide = [&](size_t topics, size_t queries, size_t each, size_t inner) {
+    probes.push_back(
+        hiddenTopic(vectors, ordinary.thinned(topics).queries, queries, each, inner, random, job));
+  };
+  hide(4, 2 * count, large, large / 4);
+  hide(count, count, small, small / 4);
+  hide(16, count, middling, middling / 32);
 
   // The last to arrive may be of another kind, and too few to weigh among the ordinary queries.
   Probe& recent = probes.emplace_back(Probe{{}, {}, true});

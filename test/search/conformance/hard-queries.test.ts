@@ -89,7 +89,7 @@ for (const [title, kind] of KINDS.filter(([, { type }]) => type !== 'flat')) {
         const centre = embed(topic);
         const away = rows.map((row) => distance(metric, centre, row));
         const order = range(SIZE).sort((a, b) => away[a] - away[b]);
-        for (const share of [0.05, 0.5, 0.8]) {
+        for (const share of [0.02, 0.05, 0.5, 0.8]) {
           await holds(index, `filter ${share}`, topical, 10, { filter: order.slice(share * SIZE) });
         }
         await index.remove(order.slice(0, 0.09 * SIZE));
