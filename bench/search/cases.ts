@@ -52,7 +52,7 @@ export const MEASURE_FLAGS = {
   peers: { type: 'boolean' },
   only: { type: 'string' },
   recalls: { type: 'string' },
-  'no-grid': { type: 'boolean' },
+  grid: { type: 'string' },
 } as const;
 
 /** `auto` runs only as it comes. A peer with a knob has no default that promises a recall. */

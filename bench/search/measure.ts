@@ -1,4 +1,4 @@
-// Runs one case: measure.ts <name> [--prepare] [--peers] [--only a,b] [--recalls 0.95] [--no-grid]
+// Runs one case: measure.ts <name> [--prepare] [--peers] [--only a,b] [--recalls 0.95] [--grid a,b]
 import { parseArgs } from 'node:util';
 import { rounded } from '../../lib/bench/columns';
 import { runInterleaved, type Trial } from '../../lib/bench/interleave';
@@ -83,10 +83,11 @@ async function prepare(
   field: Field,
   { entrants }: Case,
   set: DataSet,
-  builds: number,
+  hasGrid: (contender: string) => boolean,
 ): Promise<Plan[][]> {
   const rounds: Plan[][] = [];
   for (const entrant of entrants) {
+    const builds = hasGrid(entrant.contender) ? Infinity : 1;
     for (const [at, options] of variantsOf(set, entrant.contender).slice(0, builds).entries()) {
       const index = await builtIndex(set, entrant.contender, options);
       (rounds[at] ??= []).push(...(await field.plan(entrant, index)));
@@ -116,14 +117,14 @@ async function main(): Promise<void> {
   keepToCores(testCase.threads);
   const field = new Field(testCase, set);
   try {
-    const rounds = await prepare(field, testCase, set, flags['no-grid'] ? 1 : Infinity);
+    const hasGrid = (name: string): boolean => flags.grid?.split(',').includes(name) ?? true;
+    const rounds = await prepare(field, testCase, set, hasGrid);
     if (flags.prepare || flags.peers) return;
     const results = await timeBest(field, rounds);
-    const hasGrid = !flags['no-grid'];
     if (!recalls)
       await storeResults(
         testCase,
-        results.map((result) => ({ ...result, hasGrid })),
+        results.map((result) => ({ ...result, hasGrid: hasGrid(result.contender) })),
       );
     console.log(tabulate(testCase.recalls, results));
   } finally {

@@ -148,11 +148,10 @@ function storageTable(scored: Scored): Blocks {
 }
 
 function peersOf(results: Result[]): string {
-  const names = PEERS.filter((name) => results.some(({ contender }) => contender === name));
-  return (
-    names.join(', ') +
-    (results.every(({ hasGrid }) => hasGrid) ? '' : ' (first build setting only)')
-  );
+  return PEERS.flatMap((name) => {
+    const own = results.filter(({ contender }) => contender === name);
+    return own.length === 0 ? [] : own.every(({ hasGrid }) => hasGrid) ? name : `${name}†`;
+  }).join(', ');
 }
 
 async function main(): Promise<void> {
@@ -169,7 +168,12 @@ async function main(): Promise<void> {
       \`graph\`, and \`optimizeFor: 'throughput'\` chooses \`ivf\`. See the [method](#method).`,
     results: [
       ...MATCHES.flatMap((match) => matchTable(scored, match)),
-      ...setTable(scored, 'The peers that ran', ['single', 'batch'], { Peers: peersOf }),
+      ...setTable(
+        scored,
+        'The peers that ran, those with † at their first build setting only',
+        ['single', 'batch'],
+        { Peers: peersOf },
+      ),
       ...setTable(scored, 'Exact batch search (µs a query)', ['exact'], {
         Ratio: (results) => compare(fastest(results, ['flat']), fastest(results, PEERS)).text,
         'Agreement of faiss': (results) => fastest(results, PEERS)?.recall.toFixed(4),
