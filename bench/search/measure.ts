@@ -47,6 +47,8 @@ async function time(field: Field, plans: Plan[]): Promise<Result[]> {
   for (const plan of plans) {
     for (const point of plan.points) trials.push(await field.trial(plan, point));
   }
+  // The indexes of the last round may still be closing.
+  await trials[0]?.searcher.run(trials[0].job);
   const runs = await runInterleaved(trials, REPEATS);
   let next = 0;
   return plans.map(({ index: { job, cost, bytes }, ...plan }) => {
