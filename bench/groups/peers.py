@@ -51,7 +51,8 @@ def maxsim(folder: Path, count: int):
     documents, queries = read_runs(folder, "documents"), read_runs(folder, "queries")[:count]
     best = lambda scores: np.argsort(-scores, kind="stable")[:K].tolist()
     search = lambda query: best(maxsim_cpu.maxsim_scores_variable(query, documents))
-    yield each_query("variable lengths", search, queries)
+    # Among very many documents, this takes many seconds a query.
+    yield each_query("variable lengths", search, queries if len(documents) < 50_000 else queries[:1])
     # Repeating a document's own vectors changes no score. Where lengths differ much, it only costs.
     shape = max(map(len, documents)), documents[0].shape[1]
     if shape[0] < 3 * np.mean([len(document) for document in documents]):

@@ -26,8 +26,10 @@ class Trial {
         probe_(std::move(probe)),
         k_(k),
         job_(job),
-        truth_(probe_.search(vectors, k, {}, job)),
-        efforts_(truth_.counts.size()) {}
+        truth_(probe_.search(vectors, k, {}, job)) {
+    thinCrowds();
+    efforts_.resize(truth_.counts.size());
+  }
 
   double leeway() const { return probe_.leeway; }
 
@@ -89,22 +91,25 @@ class Trial {
     return some;
   }
 
-  // Queries among near-copies miss nothing, and must not make up for much that the others miss.
-  double recallOutsideCrowds(const Neighbours& found) const {
-    constexpr double kCrowdRatio = 20, kMostMadeUp = 1.15;
+  // Queries among near-copies are dear, and miss nothing. So only a few stay, which cannot make up
+  // for much that the others miss.
+  void thinCrowds() {
+    constexpr double kCrowdRatio = 20;
+    constexpr size_t kOthersForEach = 7;
     std::vector<double> radii;
     for (size_t end = 0; const uint32_t count : truth_.counts)
       radii.push_back(count == 0 ? 0 : std::abs(truth_.distances[(end += count) - 1]));
     std::vector<double> sorted = radii;
     std::ranges::sort(sorted);
-    const std::vector<uint32_t> misses = missesOf(found, truth_);
-    double missed = 0, wanted = 0;
-    for (size_t query = 0; query < radii.size(); ++query) {
-      if (kCrowdRatio * radii[query] < sorted[sorted.size() * 9 / 10]) continue;
-      missed += misses[query];
-      wanted += truth_.counts[query];
+    const double least = sorted[sorted.size() * 9 / 10] / kCrowdRatio;
+    const size_t crowded = std::ranges::lower_bound(sorted, least) - sorted.begin();
+    const size_t stride = divideUp(kOthersForEach * crowded, radii.size() - crowded);
+    std::vector<uint32_t> kept;
+    for (uint32_t query = 0, seen = 0; query < radii.size(); ++query) {
+      if (radii[query] >= least || seen++ % stride == 0) kept.push_back(query);
     }
-    return 1 - missed / kMostMadeUp / std::max(1.0, wanted);
+    truth_ = truthOf(kept);
+    probe_ = probe_.only(kept);
   }
 
   Score measure(const Calibration::Point& effort) const {
@@ -112,7 +117,7 @@ class Trial {
     const auto queries = static_cast<double>(truth_.counts.size());
     const auto scanned = static_cast<double>(found.work.scans * vectors_.size());
     const double visited = std::max(0.0, static_cast<double>(found.work.examined) - scanned);
-    return {std::min(recallOf(found, truth_), recallOutsideCrowds(found)),
+    return {recallOf(found, truth_),
             (scanned + visited * vectors_.structure->examineCost()) / queries,
             static_cast<double>(found.work.examined) / queries};
   }
