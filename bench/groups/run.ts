@@ -229,7 +229,7 @@ async function clusters(name: string): Promise<string[][]> {
 const TASKS = {
   groups: {
     measure: groups,
-    sets: ['cranfield'],
+    sets: ['cranfield', 'wordnet-tokens'],
     title: 'Many query vectors',
     method: `Recall is of the exact top ${K} groups. The peers run the first ${peerQueries} queries.`,
   },
@@ -241,7 +241,7 @@ const TASKS = {
   },
   one: {
     measure: one,
-    sets: ['cranfield', 'mpnet'],
+    sets: ['cranfield', 'wordnet-tokens', 'dinov2-images', 'mpnet'],
     title: 'One query vector',
     method: `The least of three passes over 5,000 queries. In a set with no documents, a group is ${CHUNKS_PER_DOCUMENT} consecutive vectors.`,
   },
