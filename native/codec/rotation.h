@@ -9,7 +9,7 @@
 
 namespace nbnn {
 
-// For such a value, the step of the best uniform quantizer in deviations, by its bits (Max, 1960).
+// The step of the best uniform quantizer of a standard normal value, by its bits (Max, 1960).
 constexpr float kNormalSteps[] = {0,       1.596f,  0.9957f, 0.586f, 0.3352f,
                                   0.1881f, 0.1041f, 0.0569f, 0.0308f};
 
