@@ -34,7 +34,8 @@ endif()
 add_compile_options(${flags})
 if(NBNN_SANITIZE)
   add_compile_options(-fsanitize=${NBNN_SANITIZE} -fno-sanitize-recover=all -O1 -g1)
-  add_link_options(-fsanitize=${NBNN_SANITIZE})
+  # Node exports its own shared_ptr functions, whose atomics a sanitizer does not see.
+  add_link_options(-fsanitize=${NBNN_SANITIZE} -Wl,-Bsymbolic-functions)
 endif()
 
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS native/*.cc)
