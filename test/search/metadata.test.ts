@@ -230,7 +230,7 @@ describe('where', () => {
       for (const [passing, most] of [
         [10, 10],
         [200, 200],
-        [36_000, 8000],
+        [36_000, 6000],
       ]) {
         const where = { n: { $lt: passing } };
         let [hits, examined] = [0, 0];
