@@ -10,7 +10,8 @@
 namespace nbnn {
 namespace {
 
-constexpr size_t kRetriedTogether = 48;
+// A search with no bound on its list may bring in every stored vector.
+constexpr size_t kUnboundedTogether = 48;
 // The loose bound of a projection would bring in far more than lie within a radius.
 constexpr size_t kLongestProjectedList = 2048;
 
@@ -177,7 +178,7 @@ class SegmentSearch {
     const std::vector<std::vector<Neighbour>> ofStrangers = searchUnprojected(strangers);
 
     std::vector<Held> held;
-    size_t doubts = 0, stranger = 0;
+    size_t stranger = 0;
     for (size_t i = 0; i < count; ++i) {
       job_.throwIfCancelled();
       const bool isStranger = stranger < strangers.size() && strangers[stranger] == i;
@@ -192,14 +193,11 @@ class SegmentSearch {
       held.push_back({i,
                       isSure ? std::nullopt : std::optional(reranker_.limit()),
                       {best.begin(), best.end()}});
-      doubts += isSure ? 0 : 1;
-      // In small groups, as each second search may bring in every stored vector.
-      if (doubts < kRetriedTogether && i + 1 < count) continue;
-      searchAgain(collectors, held, secondCapacity());
-      for (const Held& query : held) emit(query.index, query.best);
-      held.clear();
-      doubts = 0;
     }
+    if (held.empty()) return;
+    if (hasShortSecondList()) searchAgain(collectors, held, Shortlist::kLongestSorted, SIZE_MAX);
+    searchAgain(collectors, held, kMaxSlots, kUnboundedTogether);
+    for (const Held& query : held) emit(query.index, query.best);
   }
 
   // Reads one row for each group of a lone query's list, if it has enough groups to choose from.
@@ -262,15 +260,21 @@ class SegmentSearch {
         list, next != nullptr && next->sorted() != nullptr ? next->keys() : std::span<const Key>());
   }
 
-  // Collects the records that could beat the worst result so far: the first `capacity` of them, and
-  // then all if that leaves doubt. In a crowd there may be very many.
-  void searchAgain(Collectors& first, std::vector<Held>& held, size_t capacity) {
+  // Collects the first `capacity` records that could beat the worst result so far. In a crowd there
+  // may be very many. Queries that are searched `together` share their memory traffic.
+  void searchAgain(Collectors& first, std::vector<Held>& held, size_t capacity, size_t together) {
     std::vector<Held*> doubts;
     for (Held& query : held) {
       // One that has come to a scan gets only one more.
       if (query.retryLimit && (capacity == kMaxSlots || !first[query.index].abandoned))
         doubts.push_back(&query);
+      if (doubts.size() < together && (doubts.empty() || &query != &held.back())) continue;
+      settle(first, doubts, capacity);
+      doubts.clear();
     }
+  }
+
+  void settle(Collectors& first, std::span<Held* const> doubts, size_t capacity) {
     const auto limitOf = [&](size_t i) { return doubts[i]->retryLimit.value_or(kNoLimit); };
     Collectors again(doubts.size(), capacity);
     for (size_t i = 0; i < doubts.size(); ++i) {
@@ -295,14 +299,12 @@ class SegmentSearch {
       both.resize(std::min(k_, both.size()));
       doubts[i]->best = std::move(both);
     }
-    if (capacity < kMaxSlots) searchAgain(first, held, kMaxSlots);
   }
 
   // A second scan would cost more than a long list does.
-  size_t secondCapacity() const {
-    const bool isShort = 3 * capacity() <= Shortlist::kLongestSorted;
-    return isShort && plan_.path == SearchPlan::Path::kStructure ? Shortlist::kLongestSorted
-                                                                 : kMaxSlots;
+  bool hasShortSecondList() const {
+    return 3 * capacity() <= Shortlist::kLongestSorted &&
+           plan_.path == SearchPlan::Path::kStructure;
   }
 
   void emit(size_t query, std::span<const Neighbour> best) {
