@@ -12,8 +12,13 @@ NBNN_TARGET_BEGIN
 namespace {
 
 constexpr size_t kMostAtOnce = 64;
-// Nodes are followed until so many records are on their way, which keeps the memory busy.
-constexpr size_t kLeastAsked = 12;
+
+// Nodes are followed until so many records are on their way, which keeps the memory busy. Short
+// records take more. Late in a long walk the order hardly matters, so that costs no detours.
+template <bool kAreLong>
+NBNN_INLINE size_t askedAtOnce(size_t met) {
+  return kAreLong ? 12 : 14 + min<size_t>(40, met / 24);
+}
 
 // The CPU drops fetches when too many come at once. So a long record is fetched while the one so
 // many places before it is measured. 0 for short ones, which are fetched as soon as they are met.
@@ -184,8 +189,8 @@ template <Form kForm, bool kFetches>
 bool followAs(Walk& walk, size_t pause) {
   Trail& trail = walk.trail;
   while (trail.count < pause) {
-    const size_t arrived = trail.count;
-    for (; trail.count - arrived < kLeastAsked && hasNext(walk); ++walk.steps) {
+    const size_t arrived = trail.count, asked = askedAtOnce<kFetches>(arrived);
+    for (; trail.count - arrived < asked && hasNext(walk); ++walk.steps) {
       meetUnseen(walk, walk.nodes.linksOf(slotIn(trail.frontier.pop())));
     }
     if (trail.measured == trail.count) return true;
