@@ -13,6 +13,8 @@ constexpr size_t kMostCandidates = 128;
 constexpr double kLeastShare = 0.72, kMostShare = 0.84, kShareForSample = 0.05;
 // A query is strange if its results are so many times as far from it as from their links.
 constexpr double kStrangeFrom = 1.15;
+// The share of the margin that a walk keeps where hidden nodes guide it.
+constexpr double kMarginAmongGuides = 0.125;
 constexpr size_t kLeastGuides = 10;
 constexpr size_t kChecksPerGuide = 4;
 // At most so many new records are expected of each node that a walk has yet to follow.
@@ -153,10 +155,10 @@ void Walker::widen(Walk& walk) {
       estimateOf(scan_.lossless, found.radius(std::min(kLeastGuides, effort_.wanted)));
   const bool isByProduct = scan_.normWeight == 0;
   restart(walk, isByProduct || first > kStrangeFrom * link);
-  if (walk.reach < effort_.reach) return;
 
-  walk.slack = effort_.margin *
-               (isByProduct ? std::sqrt(link) : std::min(first - link, std::sqrt(first * link)));
+  const double margin = effort_.margin * (walk.reach < effort_.reach ? kMarginAmongGuides : 1);
+  walk.slack =
+      margin * (isByProduct ? std::sqrt(link) : std::min(first - link, std::sqrt(first * link)));
   const double radius = estimateOf(scan_.lossless, found.radius(effort_.wanted));
   const Rank wider = std::min(kNoLimit - 1, rankOf(scan_.lossless, radius + walk.slack));
   if (gaveUp_ || wider <= walk.bound) return;
