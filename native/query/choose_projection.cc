@@ -31,14 +31,19 @@ struct Neighbourhoods {
   std::vector<uint32_t> queries, candidates;
 };
 
-// The rows that are nearest by their whole records, from among a sample. No code tells near-copies
+// The rows that are nearest by their whole records, from among a sample. It lacks those that were
+// added around a query, since a new query has no such relatives. No code tells near-copies
 // apart, so the queries among those are left out, unless they are the most.
 Neighbourhoods neighbourhoodsOf(const RowStore& rows, const Quantizer& quantizer,
                                 std::span<const uint32_t> asked, Random& random, const Job& job) {
   const Matrix queries = recordsOf(rows, asked, quantizer, job);
   const Space& space = quantizer.codeSpace();
   std::vector<uint32_t> sample = random.sample(kMostRowsScanned, rows.count());
-  std::erase_if(sample, [&](uint32_t row) { return std::ranges::binary_search(asked, row); });
+  const size_t around = rows.count() / (16 * kQueries);
+  std::erase_if(sample, [&](uint32_t row) {
+    const auto next = std::ranges::lower_bound(asked, row - std::min<size_t>(row, around));
+    return next != asked.end() && *next <= row + around;
+  });
   std::vector<std::vector<Key>> nearest(queries.count());
   for (size_t first = 0; first < sample.size(); first += kScannedTogether) {
     const std::span<const uint32_t> some =
