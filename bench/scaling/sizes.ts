@@ -15,7 +15,7 @@ export async function sizes(): Promise<void> {
 
   const { values, dimensions } = (await readVectorFile(dataFolder('vectors/sift10k.bvecs'))).base;
   // It spills as a large index does by default.
-  using bytes = new VectorIndex({ dimensions, dtype: 'uint8', type: 'ivf', spill: 20 });
+  using bytes = new VectorIndex({ dimensions, dtype: 'uint8', type: 'ivf', spill: 50 });
   await bytes.add(values);
   using floats = await VectorIndex.load((await largeIndex())[0], { mmap: true });
   for (const index of [bytes, floats]) {

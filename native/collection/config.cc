@@ -29,7 +29,7 @@ uint32_t usualSpill(const Config& config, size_t size) {
     return 0;
   }
   if (config.dtype == ValueType::kFloat32) return 50;
-  return size > 200'000 ? 20 : 0;
+  return size > 200'000 ? 50 : 0;
 }
 
 }  // namespace
