@@ -111,6 +111,7 @@ async function realText(name: SetName, metric: Metric): Promise<HardCase> {
         queries: topical,
         before: (index) => index.remove(order.slice(0, 0.19 * rows.length)),
       },
+      { name: 'the same, compacted', queries: topical, before: (index) => index.compact() },
     ],
   };
 }

@@ -122,7 +122,7 @@ Napi::Value indexStats(Call call) {
   stats["bytes"] = toNumber(env, bytes);
   stats["codeDimensions"] = toNumber(
       env, main != nullptr ? main->quantizer.codeSpace().dimensions : state->config.dimensions);
-  const double reach = main != nullptr ? main->calibration.few.reach : -1;
+  const double reach = main != nullptr ? main->calibrations.open.few.reach : -1;
   const size_t checks = state->config.checks;
   if (checks == 0 && reach >= 0) {
     stats["reach"] = reach;

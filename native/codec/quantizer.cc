@@ -188,7 +188,7 @@ Matrix Quantizer::encodeQueries(const Matrix& rows, std::span<Encoding> encoding
 }
 
 Matrix Quantizer::encode(const RowStore& rows, size_t firstSlot, const Job& job) {
-  if (rows_.lossless()) return rows.joined(job);
+  if (rows_.lossless()) return RowStore(rows).release(job);
   struct Summary {
     Encoding largest;
     double shortestRow = kInfinity, residualShares = 0;

@@ -23,33 +23,67 @@ IndexedVectors buildAs(const Config& config, const Plan& plan, RowStore rows, co
   return IndexedVectors::build(std::move(rows), std::move(quantizer), plan, job);
 }
 
-Calibration calibrationOf(const Config& config, const Tuning& tuning, const IndexedVectors& vectors,
-                          size_t firstNew, const Job& job) {
+Calibrations calibrationsOf(const Config& config, const Tuning& tuning,
+                            const IndexedVectors& vectors, size_t firstNew, const Job& job) {
   if (config.checks > 0) return {};
-  Calibration calibration =
-      calibrate(vectors, {missesOfSearch(config), config.plan.seed, {}, firstNew}, job).calibration;
-  if (!holds(tuning, vectors.size()) || tuning.plan.type != vectors.plan.type) return calibration;
-  for (const auto& [reach, least] : {std::pair{&calibration.few.reach, tuning.leastReach[0]},
-                                     {&calibration.many.reach, tuning.leastReach[1]}}) {
-    *reach = *reach < 0 || least < 0 ? -1 : std::max(*reach, least);
+  Calibrations found =
+      calibrate(vectors, {missesOfSearch(config), config.plan.seed, {}, firstNew}, job)
+          .calibrations;
+  if (!holds(tuning, vectors.size()) || tuning.plan.type != vectors.plan.type) return found;
+  const auto raise = [](float& reach, float least) {
+    reach = reach < 0 || least < 0 ? -1 : std::max(reach, least);
+  };
+  for (Calibration* calibration : {&found.open, &found.amongHidden}) {
+    raise(calibration->few.reach, tuning.leastReach[0]);
+    raise(calibration->many.reach, tuning.leastReach[1]);
   }
-  return calibration;
+  return found;
+}
+
+// Calibrates the vectors. They are built again as another type if that is no faster than a scan, as
+// with noise in many dimensions.
+static IndexedVectors settled(const Config& config, const Tuning& tuning, IndexedVectors vectors,
+                              const Job& job) {
+  const size_t size = vectors.size();
+  vectors.calibrations = calibrationsOf(config, tuning, vectors, size - size / 16, job);
+  const bool gains = config.checks > 0 || vectors.calibrations.open.few.reach >= 0;
+  if (gains || config.plan.type != Config::kAuto || vectors.plan.type == 0) return vectors;
+  const Plan plan =
+      planOf(config, &structureType(vectors.plan.type) == &kGraph ? "ivf" : "flat", size);
+  RowStore rows = vectors.space().lossless()
+                      ? RowStore(vectors.space(), vectors.read(countFrom(0, size), job))
+                      : vectors.rows;
+  vectors.structure = nullptr;
+  return settled(config, tuning, buildAs(config, plan, std::move(rows), job), job);
 }
 
 IndexedVectors buildChosen(const Config& config, const Tuning& tuning, RowStore rows,
                            const Job& job) {
-  const size_t size = rows.count();
-  for (Plan plan = choosePlan(config, tuning, size);;) {
-    IndexedVectors vectors = buildAs(config, plan, std::move(rows), job);
-    vectors.calibration = calibrationOf(config, tuning, vectors, size - size / 16, job);
-    const bool gains = config.checks > 0 || vectors.calibration.few.reach >= 0;
-    if (gains || config.plan.type != Config::kAuto || vectors.plan.type == 0) return vectors;
-    // It is no faster than a scan, as with noise in many dimensions.
-    plan = planOf(config, &structureType(plan.type) == &kGraph ? "ivf" : "flat", size);
-    rows = vectors.space().lossless()
-               ? RowStore(vectors.space(), vectors.read(countFrom(0, size), job))
-               : vectors.rows;
-  }
+  const Plan plan = choosePlan(config, tuning, rows.count());
+  return settled(config, tuning, buildAs(config, plan, std::move(rows), job), job);
+}
+
+bool hasDraft(const Config& config, const Tuning& tuning, size_t size) {
+  return config.space().lossless() && size >= kLeastBuilt &&
+         structureType(choosePlan(config, tuning, size).type).draft != nullptr;
+}
+
+IndexedVectors buildDraft(const Config& config, const Tuning& tuning, RowStore rows,
+                          const Job& job) {
+  const Plan plan = choosePlan(config, tuning, rows.count());
+  const Quantizer quantizer(rows, plan.seed, true, job);
+  return {plan,
+          quantizer,
+          structureType(plan.type).draft(quantizer.codeSpace(), rows.release(job), plan, job),
+          RowStore(config.space()),
+          {},
+          nullptr};
+}
+
+IndexedVectors finishDraft(const Config& config, const Tuning& tuning, IndexedVectors draft,
+                           const Job& job) {
+  draft.structure = draft.structure->finished(job);
+  return settled(config, tuning, std::move(draft), job);
 }
 
 IndexedVectors buildInterim(const Config& config, RowStore rows, const Job& job) {
@@ -61,7 +95,7 @@ IndexedVectors buildInterim(const Config& config, RowStore rows, const Job& job)
   const Plan plan = planOf(plain, "ivf", rows.count());
   Quantizer quantizer(rows, plan.seed, true, job);
   IndexedVectors vectors = IndexedVectors::build(std::move(rows), std::move(quantizer), plan, job);
-  vectors.calibration = calibrationOf(config, {}, vectors, vectors.size(), job);
+  vectors.calibrations = calibrationsOf(config, {}, vectors, vectors.size(), job);
   return vectors;
 }
 

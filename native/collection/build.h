@@ -10,11 +10,19 @@ namespace nbnn {
 IndexedVectors buildAs(const Config& config, const Plan& plan, RowStore rows, const Job& job);
 
 // `firstNew` is where the vectors begin that arrived after the build.
-Calibration calibrationOf(const Config& config, const Tuning& tuning, const IndexedVectors& vectors,
-                          size_t firstNew, const Job& job);
+Calibrations calibrationsOf(const Config& config, const Tuning& tuning,
+                            const IndexedVectors& vectors, size_t firstNew, const Job& job);
 
 // The structure that the options ask for, calibrated.
 IndexedVectors buildChosen(const Config& config, const Tuning& tuning, RowStore rows,
+                           const Job& job);
+
+// Byte vectors are their own records, so a build holds them twice. A draft can take the place of
+// the old segments early, and then be finished into what buildChosen() gives.
+bool hasDraft(const Config& config, const Tuning& tuning, size_t size);
+IndexedVectors buildDraft(const Config& config, const Tuning& tuning, RowStore rows,
+                          const Job& job);
+IndexedVectors finishDraft(const Config& config, const Tuning& tuning, IndexedVectors draft,
                            const Job& job);
 
 // One that is quick to build, for vectors that will soon be merged again.

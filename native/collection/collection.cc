@@ -196,30 +196,51 @@ void Collection::checkpoint(Checkpoint kind, const Job& job) {
   lock.unlock();
 }
 
+// Called and left with no lock. Returns what took the place of the inputs, if anything did.
+std::optional<Segment> Collection::mergeAndPublish(Lock& lock, Lane& lane, State before,
+                                                   const MergeOrder& order, const Job& job) {
+  const Merged merged =
+      merge(before, std::span(before.segments).subspan(order.first, order.end - order.first),
+            order.kind, offloader(job), job);
+  lock.lock();
+  job.throwIfCancelled();
+  State next = *state_;
+  const bool isPlaced = merged.replaceInputs(next);
+  if (isPlaced) publish(std::move(next));
+  hasMerged_ = true;
+  if (order.kind == MergeKind::kDraft) {
+    lane.claimed = 1;
+  } else if (isDurable() && order.first == 0 && order.kind != MergeKind::kFold) {
+    // A build is worth keeping. A fold can be done again from the log.
+    wantsCheckpoint_ = true;
+  }
+  lock.unlock();
+  // Freeing the inputs takes long, and must not fall to a search that still holds them.
+  if (before.bytes() > (size_t{32} << 20))
+    std::this_thread::sleep_for(std::chrono::milliseconds(2));
+  return isPlaced ? merged.segment : std::nullopt;
+}
+
 // Writes go on meanwhile, and those to the inputs are carried over.
 void Collection::runMerge(Lock& lock, Lane& lane, const MergeOrder& order, const Job& job) {
-  std::optional<State> before = *state_;
-  before->isTailOpen = before->isTailOpen && order.end < before->segments.size();
-  publish(*before);
+  State before = *state_;
+  before.isTailOpen = before.isTailOpen && order.end < before.segments.size();
+  publish(before);
   lane.claimed = order.end - order.first;
   lock.unlock();
   try {
-    const Merged merged =
-        merge(*before, std::span(before->segments).subspan(order.first, order.end - order.first),
-              order.kind, offloader(job), job);
-    lock.lock();
-    job.throwIfCancelled();
-    State next = *state_;
-    if (merged.replaceInputs(next)) publish(std::move(next));
-    hasMerged_ = true;
-    // A build is worth keeping. A fold can be done again from the log.
-    wantsCheckpoint_ =
-        wantsCheckpoint_ || (isDurable() && order.first == 0 && order.kind != MergeKind::kFold);
-    lock.unlock();
-    // Freeing the inputs takes long, and must not fall to a search that still holds them.
-    if (before->bytes() > (size_t{32} << 20))
-      std::this_thread::sleep_for(std::chrono::milliseconds(2));
-    before.reset();
+    if (startsWithDraft(before, order)) {
+      State drafted = before;
+      drafted.segments.clear();
+      const std::optional<Segment> draft =
+          mergeAndPublish(lock, lane, std::move(before), {0, order.end, MergeKind::kDraft}, job);
+      if (draft) {
+        drafted.segments = {*draft};
+        mergeAndPublish(lock, lane, std::move(drafted), {0, 1, MergeKind::kFinish}, job);
+      }
+    } else {
+      mergeAndPublish(lock, lane, std::move(before), order, job);
+    }
   } catch (...) {
     if (!lock) lock.lock();
     lane.claimed = 0;

@@ -62,6 +62,8 @@ class Collection {
   void commit(State next, const Job& job);
   void checkpoint(Checkpoint kind, const Job& job);
   void runMerge(Lock& lock, Lane& lane, const MergeOrder& order, const Job& job);
+  std::optional<Segment> mergeAndPublish(Lock& lock, Lane& lane, State before,
+                                         const MergeOrder& order, const Job& job);
   void inForeground(const std::function<void(Lock&)>& work, const Job& job);
   void stopBackground();
 

@@ -79,7 +79,7 @@ double GroupSearch::costOfScan() const {
 Request GroupSearch::requestFor(size_t width, bool isLight) const {
   Request request{width, INFINITY, request_.checks, request_.reach};
   if (isLight && request.checks == 0 && request.reach < 0 && !state_->segments.empty())
-    request.reach = kLightReach * state_->segments[0].vectors->calibration.few.reach;
+    request.reach = kLightReach * state_->segments[0].vectors->calibrations.open.few.reach;
   return request;
 }
 
@@ -89,10 +89,10 @@ double GroupSearch::costOfSearch(const Request& request) const {
     const IndexedVectors& vectors = *state_->segments[i].vectors;
     const auto admitted = static_cast<double>(grouping_.admitted(i));
     const Calibration::Point point =
-        vectors.calibration.at(std::min(request.k, request.assured), false);
+        vectors.calibrations.open.at(std::min(request.k, request.assured), false);
     double examined = point.reach < 0 ? INFINITY : point.cost;
     if (request.reach >= 0)
-      examined = kLightCost * std::max(point.cost, vectors.calibration.few.cost);
+      examined = kLightCost * std::max(point.cost, vectors.calibrations.open.few.cost);
     if (request.checks > 0)
       examined = static_cast<double>(request.checks) * vectors.structure->examineCost();
     if (vectors.plan.type == 0 || admitted == 0) {

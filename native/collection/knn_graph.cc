@@ -60,7 +60,7 @@ Neighbours othersNear(const State& state, std::span<const uint32_t> positions, R
 // so a sample tells what reach is enough. Negative if only the calibrated effort is.
 double leastReach(const State& state, std::span<const uint32_t> live, Request request,
                   const Job& job) {
-  const Calibration& calibration = state.segments[0].vectors->calibration;
+  const Calibration& calibration = state.segments[0].vectors->calibrations.open;
   const double calibrated =
       std::max(calibration.few.reach, calibration.at(request.k + 1, false).reach);
   if (calibrated <= 0) return -1;

@@ -108,12 +108,19 @@ std::optional<Segment> folded(const State& state, std::span<const Segment> input
   const size_t uncalibrated = history.changed - history.calibratedAt;
   if (static_cast<double>(uncalibrated) >
       kChangeBetweenCalibrations * static_cast<double>(vectors.size())) {
-    vectors.calibration =
-        calibrationOf(state.config, state.tuning, vectors,
-                      vectors.size() - std::min(uncalibrated, vectors.size()), job);
+    vectors.calibrations =
+        calibrationsOf(state.config, state.tuning, vectors,
+                       vectors.size() - std::min(uncalibrated, vectors.size()), job);
     history.calibratedAt = history.changed;
   }
   return makeSegment(std::move(vectors), std::move(entries.ids), entries.documents, history);
+}
+
+Segment finished(const State& state, const Segment& draft, const Job& job) {
+  Segment segment = makeSegment(finishDraft(state.config, state.tuning, *draft.vectors, job),
+                                *draft.ids, nullptr, {draft.size(), 0, 0, 1});
+  segment.metadata = draft.metadata;
+  return segment;
 }
 
 }  // namespace
@@ -140,7 +147,10 @@ Merged merge(const State& state, std::span<const Segment> inputs, MergeKind kind
   Merged merged{{}, {inputs.begin(), inputs.end()}, {}};
   Gatherer gatherer(state.config.space(), kind == MergeKind::kSave, offload, job);
   const Bitmap none;
-  if (kind != MergeKind::kRebuild && kind != MergeKind::kInterim && inputs[0].live() > 0) {
+  const bool mayFold =
+      kind == MergeKind::kFold || kind == MergeKind::kPurge || kind == MergeKind::kSave;
+  if (kind == MergeKind::kFinish) merged.segment = finished(state, inputs[0], job);
+  if (mayFold && inputs[0].live() > 0) {
     merged.segment = folded(state, inputs, kind == MergeKind::kFold ? none : removedIn(inputs[0]),
                             gatherer, job);
   }
@@ -150,7 +160,12 @@ Merged merge(const State& state, std::span<const Segment> inputs, MergeKind kind
     Entries entries = gatherer.finish();
     const size_t size = entries.ids.count();
     const bool isMain = inputs[0].serial == state.segments[0].serial;
-    if (size > 0 && kind != MergeKind::kInterim && isMain) {
+    if (kind == MergeKind::kDraft) {
+      // It counts as never built, so a rebuild is due if the rest is cancelled.
+      merged.segment =
+          makeSegment(buildDraft(state.config, state.tuning, std::move(entries.rows), job),
+                      std::move(entries.ids), entries.documents);
+    } else if (size > 0 && kind != MergeKind::kInterim && isMain) {
       merged.segment = buildSegment(state, std::move(entries), job);
     } else if (size > 0) {
       merged.segment = makeSegment(buildInterim(state.config, std::move(entries.rows), job),

@@ -11,6 +11,8 @@ enum class MergeKind : uint8_t {
   kPurge,    // the same, and nothing removed is left
   kSave,     // a purge whose result is only written out, and so need not copy rows
   kInterim,
+  kDraft,   // the first part of a rebuild: see hasDraft()
+  kFinish,  // the rest, of just that draft
 };
 
 // The vectors of a segment or of a write, with what belongs to them.

@@ -41,6 +41,16 @@ std::optional<MergeOrder> nextMajorMerge(const State& state, bool isIdle) {
   return {};
 }
 
+bool startsWithDraft(const State& state, const MergeOrder& order) {
+  size_t live = 0, scanned = 0;
+  for (const Segment& segment : std::span(state.segments).first(order.end)) {
+    live += segment.live();
+    scanned += segment.isFlat() || segment.history.built == 0 ? segment.live() : 0;
+  }
+  return order.kind == MergeKind::kRebuild && 3 * scanned > live &&
+         hasDraft(state.config, state.tuning, live);
+}
+
 std::optional<MergeOrder> nextMinorMerge(const State& state, size_t first) {
   const std::vector<Segment>& segments = state.segments;
   const size_t end = segments.size();

@@ -56,10 +56,10 @@ Candidate tryPlan(const State& state, const Plan& own, double recall, const Matr
   const Matrix given = queries.gather(random.sample(kMostQueries, queries.count()), job);
   const Measurement measured = calibrate(
       vectors, {missesOfSearch(next.config), state.config.plan.seed, given, size - size / 16}, job);
-  vectors.calibration = measured.calibration;
+  vectors.calibrations = measured.calibrations;
   if (given.count() > 0) {
-    next.tuning.leastReach[0] = measured.calibration.few.reach;
-    next.tuning.leastReach[1] = measured.calibration.many.reach;
+    next.tuning.leastReach[0] = measured.calibrations.open.few.reach;
+    next.tuning.leastReach[1] = measured.calibrations.open.many.reach;
   }
   const Matrix timed =
       given.count() > 0 ? given : vectors.read(random.sample(kMostQueries, size), job);

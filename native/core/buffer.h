@@ -51,6 +51,9 @@ class Buffer {
 
   bool isMapped() const { return verifier_ != nullptr; }
 
+  // Nobody else sees it, so it may be written to again.
+  bool isSoleHolder() const { return memory_.use_count() == 1 && !isMapped(); }
+
   // Tells, without keeping the memory alive, whether it still is.
   std::weak_ptr<const void> watch() const { return memory_; }
 

@@ -109,6 +109,7 @@ class CellIndex : public Structure {
   double examineCost() const override { return router_->examineCost(); }
   // A record is spread over every line of its block, and the blocks lie anywhere.
   double readCost() const override { return 36; }
+  bool isMisledByHidden() const override { return router_->keepsMeans(); }
 
   size_t search(const Scan& shared, std::span<Collector* const> collectors, const Effort& given,
                 const Job& job) const override {

@@ -127,11 +127,11 @@ class IvfRouter : public Router {
 
   // Under `ip` the best centroid may be one long outlier, so the measure is the last result
   // instead: a list is visited if its centroid has at least 1 − reach of that result's product, or
-  // a record could make up the difference at a cosine of `margin`. Queries have unit length.
-  static double furthestByProduct(const Route& route, const Effort& effort) {
+  // it lacks at most `margin` times a typical list's radius. Queries have unit length.
+  double furthestByProduct(const Route& route, const Effort& effort) const {
     return route.radius +
            std::max(effort.reach * std::abs(route.collector->query.norm - route.radius),
-                    2 * effort.margin * std::sqrt(route.spread));
+                    2 * effort.margin * std::sqrt(spreads_.typical));
   }
 
   template <typename Limit, typename Found>

@@ -58,6 +58,9 @@ class Structure {
   // Examining so many records adds little to the fixed cost of a search.
   virtual size_t cheapChecks() const { return 2200; }
 
+  // Whether hidden records draw a search to themselves, as their means do.
+  virtual bool isMisledByHidden() const { return false; }
+
   // Returns how many records it examined, over all the queries.
   virtual size_t search(const Scan& scan, std::span<Collector* const> collectors,
                         const Effort& effort, const Job& job) const = 0;
@@ -69,6 +72,9 @@ class Structure {
   // A copy that lacks the `removed` slots, with the others numbered anew. There is none where a new
   // build is as cheap, or where what the structure learned would still betray a removed record.
   virtual std::shared_ptr<const Structure> without(const Bitmap& removed, const Job& job) const = 0;
+
+  // Of a draft: what a build would have made. It shares the records.
+  virtual std::shared_ptr<const Structure> finished(const Job& /*job*/) const { return nullptr; }
 
   // Every slot, in an order in which searches for them share the cache. None if any will do.
   virtual std::vector<uint32_t> slotsByPlace() const { return {}; }
@@ -94,6 +100,8 @@ struct StructureType {
   // It may let go of the records as soon as it has copied them.
   StructurePtr (*build)(const Space&, Matrix&& records, const Plan&, const Job&);
   StructurePtr (*load)(const Space&, size_t size, const Sections&);
+  // The quick first part of a build of lossless records, if it has one. A draft is only scanned.
+  StructurePtr (*draft)(const Space&, Matrix&& records, const Plan&, const Job&) = nullptr;
 };
 
 // Calls found(i, the keys nearest to queries[i]) from any thread. Distances are Euclidean.

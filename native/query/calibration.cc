@@ -162,21 +162,38 @@ class Calibrator {
     const Trial few(vectors_, ordinary_, 10, job_);
     const std::optional<float> reach = findReach(few, 10, kFirstReach);
     if (!reach) return result;
+    leastMargin_ = marginAlone(few);
     const std::vector<Probe> hard = hardProbes(
         vectors_, ordinary_, ordinary_.queries.count() / 10 + 20, goal_.firstNew, random_, job_);
-    const Calibration::Point point = withMargin(*reach, few, hard, 10);
-    if (point.reach < 0) return result;
-    result = {{point, {}}, few.score(point).recall, few.score(point).examined};
+    auto& [open, amongHidden] = result.calibrations;
+    std::tie(open.few, amongHidden.few) = pointsFor(*reach, few, hard, 10);
+    if (open.few.reach < 0) return result;
+    result.recall = few.score(open.few).recall;
+    result.examined = few.score(open.few).examined;
 
     // A hundred neighbours say more about each query, so fewer queries do.
     const Trial many(vectors_, ordinary_.thinned(ordinary_.queries.count() / 6 + 1), 100, job_);
     if (const std::optional<float> wider = findReach(many, 100, *reach))
-      result.calibration.many = withMargin(*wider, many, hard, 100);
+      std::tie(open.many, amongHidden.many) = pointsFor(*wider, many, hard, 100);
     return result;
   }
 
  private:
   double mostCost() const { return affordableCost(vectors_, static_cast<double>(vectors_.size())); }
+
+  bool isByProduct() const { return vectors_.quantizer.codeSpace().metric != Metric::kL2; }
+
+  // Under `ip` the reach is a share of the results' products. Those are small for a topic that the
+  // index lacks, but its lists are no narrower. So the margin alone must do for ordinary queries.
+  float marginAlone(const Trial& ordinary) const {
+    if (!isByProduct()) return 0;
+    return leastSetting(
+               0, kFirstMargin, kLeastMargin,
+               [&](float margin) {
+                 return ordinary.missesAtMost(kLeewayByProduct * goal_.misses, {0, margin});
+               })
+        .value_or(0);
+  }
 
   std::optional<float> findReach(const Trial& trial, size_t k, float start) const {
     // On easy data the recall is met with hardly any reach, which leaves nothing for chance. So the
@@ -194,11 +211,10 @@ class Calibrator {
 
   // The least margin at which every hard probe meets the recall too.
   std::optional<float> findMargin(float reach, const std::deque<Trial>& hard) const {
-    // Under `ip` every query is far from its neighbours, and they differ more in what they need.
-    const bool isByProduct = vectors_.quantizer.codeSpace().metric != Metric::kL2;
-    std::optional<float> margin = 0;
+    std::optional<float> margin = leastMargin_;
     for (const Trial& trial : hard) {
-      const double share = isByProduct ? kLeewayByProduct : trial.leeway();
+      // Under `ip` every query is far from its neighbours, and they differ more in what they need.
+      const double share = isByProduct() ? kLeewayByProduct : trial.leeway();
       const auto suffices = [&](float setting) {
         return trial.missesAtMost(share * goal_.misses, {reach, setting});
       };
@@ -211,12 +227,8 @@ class Calibrator {
 
   // The margin that hard probes need may be dear for ordinary queries. It helps those too, so less
   // reach may do. Or else more reach may spare some of the margin.
-  Calibration::Point withMargin(float reach, const Trial& ordinary,
-                                const std::vector<Probe>& probes, size_t k) const {
-    std::deque<Trial> hard;
-    for (const Probe& probe : probes)
-      hard.emplace_back(vectors_, k == 10 ? probe : probe.thinned(probe.queries.count() / 4 + 1), k,
-                        job_);
+  Calibration::Point withMargin(float reach, const Trial& ordinary, const std::deque<Trial>& hard,
+                                size_t k) const {
     Calibration::Point best{.cost = static_cast<float>(mostCost())};
     // Returns the margin that goes with the reach.
     const auto attempt = [&](float tried) {
@@ -247,11 +259,29 @@ class Calibrator {
     return best;
   }
 
+  // For searches that hide nothing, and for those that do.
+  std::pair<Calibration::Point, Calibration::Point> pointsFor(float reach, const Trial& ordinary,
+                                                              const std::vector<Probe>& probes,
+                                                              size_t k) const {
+    std::deque<Trial> hard;
+    const auto pointWith = [&](bool needsHiding) {
+      for (const Probe& probe : probes) {
+        if (probe.needsHiding != needsHiding) continue;
+        hard.emplace_back(vectors_, k == 10 ? probe : probe.thinned(probe.queries.count() / 4 + 1),
+                          k, job_);
+      }
+      return withMargin(reach, ordinary, hard, k);
+    };
+    const Calibration::Point open = pointWith(false);
+    return {open, open.reach < 0 ? open : pointWith(true)};
+  }
+
   const IndexedVectors& vectors_;
   const CalibrationGoal& goal_;
   const Job& job_;
   Random random_;
   Probe ordinary_;
+  float leastMargin_ = 0;
 };
 
 }  // namespace

@@ -16,7 +16,7 @@ struct CalibrationGoal {
 };
 
 struct Measurement {
-  Calibration calibration;
+  Calibrations calibrations;
   // Of ordinary queries at k = 10.
   double recall = 1;
   double examined = 0;

@@ -6,9 +6,18 @@ namespace nbnn {
 namespace {
 
 constexpr size_t kMostBytesUnprojected = size_t{2} << 30;
+constexpr const char* kAmongHidden = "calibration-among-hidden";
 
 std::shared_ptr<const Lazy<IndexedVectors>> noWholeCodesYet(const Quantizer& quantizer) {
   return quantizer.isProjected() ? std::make_shared<Lazy<IndexedVectors>>() : nullptr;
+}
+
+Calibration loadCalibration(const Sections& sections, const char* name) {
+  const auto calibration = sections.getValue<Calibration>(name);
+  for (const auto [reach, margin, cost] : {calibration.few, calibration.many}) {
+    requireIntact(std::abs(reach) < 1e6 && margin >= 0 && margin < 1e6 && cost >= 0, "calibration");
+  }
+  return calibration;
 }
 
 }  // namespace
@@ -36,8 +45,7 @@ Calibration::Point Calibration::at(size_t k, bool hasRadius) const {
 
 IndexedVectors IndexedVectors::build(RowStore rows, Quantizer quantizer, const Plan& plan,
                                      const Job& job) {
-  Matrix records = quantizer.encode(rows, 0, job);
-  if (rows.space().lossless()) rows = RowStore(rows.space());
+  Matrix records = rows.space().lossless() ? rows.release(job) : quantizer.encode(rows, 0, job);
   StructurePtr structure =
       structureType(plan.type).build(quantizer.codeSpace(), std::move(records), plan, job);
   return {plan, quantizer, std::move(structure), std::move(rows), {}, noWholeCodesYet(quantizer)};
@@ -55,21 +63,19 @@ IndexedVectors IndexedVectors::load(const Space& space, size_t size, const Secti
       structureType(plan.type).load(quantizer.codeSpace(), size, sections.nested("structure"));
   RowStore rows(space, sections.nested("rows"));
   requireIntact(rows.count() == (space.lossless() ? 0 : size), "number of vectors");
-  const auto calibration = sections.getValue<Calibration>("calibration");
-  for (const auto [reach, margin, cost] : {calibration.few, calibration.many}) {
-    requireIntact(std::abs(reach) < 1e6 && margin >= 0 && margin < 1e6 && cost >= 0, "calibration");
-  }
+  const Calibration open = loadCalibration(sections, "calibration");
   return {plan,
           quantizer,
           std::move(structure),
           std::move(rows),
-          calibration,
+          {open, sections.has(kAmongHidden) ? loadCalibration(sections, kAmongHidden) : open},
           noWholeCodesYet(quantizer)};
 }
 
 void IndexedVectors::save(const Sections& sections) const {
   sections.putValue("plan", plan);
-  sections.putValue("calibration", calibration);
+  sections.putValue("calibration", calibrations.open);
+  sections.putValue(kAmongHidden, calibrations.amongHidden);
   quantizer.save(sections.nested("codec"));
   structure->save(sections.nested("structure"));
   rows.save(sections.nested("rows"));

@@ -20,6 +20,11 @@ struct Calibration {
   Point at(size_t k, bool hasRadius) const;
 };
 
+// Only a search that hides vectors, by a filter or removals, pays for what that can take.
+struct Calibrations {
+  Calibration open, amongHidden;
+};
+
 // Vectors that can be searched: a structure finds candidates by their records, and the rows rank
 // them.
 struct IndexedVectors {
@@ -27,7 +32,7 @@ struct IndexedVectors {
   Quantizer quantizer;
   StructurePtr structure;
   RowStore rows;  // empty if the records are lossless
-  Calibration calibration;
+  Calibrations calibrations;
   // See unprojected(). Whatever changes the slots starts a new one.
   std::shared_ptr<const Lazy<IndexedVectors>> wholeCodes;
 

@@ -127,7 +127,7 @@ Probe hiddenTopic(const IndexedVectors& vectors, const Matrix& topics, size_t co
 }  // namespace
 
 Probe Probe::only(std::span<const uint32_t> chosen) const {
-  return {queries.gather(chosen, {}), hidden, withoutHidden, leeway};
+  return {queries.gather(chosen, {}), hidden, withoutHidden, leeway, needsHiding};
 }
 
 Probe Probe::thinned(size_t count) const {
@@ -193,6 +193,9 @@ std::vector<Probe> hardProbes(const IndexedVectors& vectors, const Probe& ordina
   const auto hide = [&](size_t topics, size_t queries, size_t each, size_t inner) {
     probes.push_back(
         hiddenTopic(vectors, ordinary.thinned(topics).queries, queries, each, inner, random, job));
+    // The smaller gaps also stand for a topic that was never added. Under `ip`, all do.
+    probes.back().needsHiding = vectors.quantizer.codeSpace().metric == Metric::kL2 &&
+                                (each == large || vectors.structure->isMisledByHidden());
   };
   hide(4, 2 * count, large, large / 4);
   hide(count, count, small, small / 4);

@@ -14,6 +14,8 @@ struct Probe {
   bool withoutHidden = false;
   // It may miss so many times what the calibration allows.
   double leeway = 1;
+  // Only a filter or removals can make a query as hard.
+  bool needsHiding = false;
 
   Probe only(std::span<const uint32_t> chosen) const;
   // With about `count` of the queries.

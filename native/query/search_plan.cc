@@ -45,7 +45,9 @@ SearchPlan planSearch(const IndexedVectors& vectors, const Scope& scope, const R
   const bool hasRadius = request.radius != INFINITY;
 
   const size_t k = std::min(request.k, request.assured);
-  Calibration::Point point = vectors.calibration.at(k, hasRadius);
+  const bool hides = scope.selection != nullptr || scope.removedCount > 0;
+  Calibration::Point point =
+      (hides ? vectors.calibrations.amongHidden : vectors.calibrations.open).at(k, hasRadius);
   if (request.checks > 0 || request.reach >= 0) {
     // A budget of checks counts the vectors that pass the filter.
     const double checks = std::ceil(static_cast<double>(request.checks) / admittedShare);

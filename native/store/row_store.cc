@@ -88,9 +88,15 @@ Matrix RowStore::gather(std::span<const uint32_t> slots, const Job& job) const {
   return rows;
 }
 
-Matrix RowStore::joined(const Job& job) const {
-  return pieces_.size() == 1 && !pieces_[0].codec ? pieces_[0].rows
-                                                  : gather(countFrom(0, count_), job);
+Matrix RowStore::release(const Job& job) {
+  RowStore all = std::exchange(*this, RowStore(space_));
+  if (all.pieces_.size() == 1) return all.pieces_[0].rows;
+  Matrix rows(all.count_, space_.rowBytes());
+  parallelFor(job, all.pieces_.size(), [&](size_t i) {
+    const Piece piece = std::move(all.pieces_[i]);
+    std::ranges::copy(piece.rows.region().readAll(), rows.writable(piece.first));
+  });
+  return rows;
 }
 
 RowStore RowStore::without(const Bitmap& removed, const Offload& offload, const Job& job) const {

@@ -47,8 +47,8 @@ class RowStore {
 
   Matrix gather(std::span<const uint32_t> slots, const Job& job) const;
 
-  // All the rows in one matrix. That is a copy, unless they are in one already.
-  Matrix joined(const Job& job) const;
+  // Gives up all the rows, which have no codec, in one matrix. Each piece goes once it is copied.
+  Matrix release(const Job& job);
 
   // Small pieces are copied into one.
   void append(const RowStore& more);

@@ -105,21 +105,75 @@ describe('calls beside long work', () => {
     ]);
   });
 
+  describe('a graph of bytes that were loaded in batches', () => {
+    const options = { dimensions: 64, dtype: 'uint8', type: 'graph', threads: 1 } as const;
+    const make = clustered(64, 'uint8');
+    const rows = make(40_000);
+    // A few equal ones, which share a node.
+    for (const i of range(50)) rows[700 * i + 1] = rows[i];
+    const batches = range(10).map(
+      (i) => new Uint8Array(rows.slice(4000 * i, 4000 * (i + 1)).flat()),
+    );
+
+    /** Resolves once a draft, which has no links, has taken the place of the old segments. */
+    async function drafted() {
+      const twin = new Twin(options);
+      twin.record(rows, range(rows.length));
+      for (const batch of batches) twin.index.addSync(batch);
+      const controller = new AbortController();
+      const compacting = twin.index.compact({ signal: controller.signal });
+      await eventually(() => twin.index.stats().segments === 1);
+      expect(twin.index.stats().bytes / rows.length).to.be.below(80);
+      return { twin, controller, compacting };
+    }
+
+    it('lets go of them before it is linked, and ends as a first add would', async () => {
+      const { twin, compacting } = await drafted();
+      const file = twin.index.toBuffer();
+      await compacting;
+      const fresh = await Twin.of(options, rows);
+      expect(twin.index.toBuffer().equals(fresh.index.toBuffer())).to.equal(true);
+
+      twin.index = VectorIndex.fromBuffer(file);
+      for (const effort of [{}, { reach: 0.1 }, { checks: 50 }])
+        expect(await twin.recall(make(9), 10, effort)).to.equal(1);
+    });
+
+    it('keeps the writes that come meanwhile, and is built after all if that is aborted', async () => {
+      for (const aborts of [false, true]) {
+        const { twin, controller, compacting } = await drafted();
+        if (aborts) controller.abort();
+        const ended = compacting.then(
+          () => 'done',
+          ({ code }) => code,
+        );
+        await twin.remove(range(100));
+        await twin.add(make(3), [200, 201, 50_000]);
+        await twin.index.setMetadata(300, { kept: true });
+        expect(await ended).to.equal(aborts ? 'ABORTED' : 'done');
+        await eventually(() => twin.index.stats().reach !== undefined);
+        expect(twin.index.ids()).to.deep.equal([...twin.rows.keys()]);
+        expect(twin.index.getMetadata(300)).to.deep.equal({ kept: true });
+        expect(await twin.approximateRecall(make(30))).to.be.at.least(0.95);
+      }
+    });
+  });
+
   it("leaves libuv's threads to the program", async () => {
     const controller = new AbortController();
     let finished = 0;
     const builds = range(6).map(() =>
       new VectorIndex({ dimensions: 32, type: 'graph', threads: 1 })
-        .add(values, undefined, controller)
+        .add(values, undefined, { signal: controller.signal })
         .then(
           () => finished++,
-          () => undefined,
+          ({ code }) => code,
         ),
     );
     for (let i = 0; i < 20; i++) await stat(__filename);
     expect(finished).to.equal(0);
     controller.abort();
-    await Promise.all(builds);
+    expect(await Promise.all(builds)).to.deep.equal(range(6).map(() => 'ABORTED'));
   });
 
   it('gives batches that wait together their own results', async () => {

@@ -55,7 +55,7 @@ describe('projected codes', () => {
       const stored = draw === narrow ? rows : draw(8500);
       const dimensions = stored[0].length;
       const queries = draw(30);
-      const strangers = embeddings(dimensions, 2)(10);
+      const strangers = embeddings(dimensions, 2)(80);
       const twin = await Twin.of({ dimensions, type, metric, spill: 0, trees: 1 }, stored);
       const stats = twin.index.stats();
       expect(stats.codeDimensions).to.equal(codeDimensions);

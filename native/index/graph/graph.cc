@@ -94,9 +94,9 @@ class Graph : public Structure {
 
   StructurePtr extended(const Matrix& records, const Job& job) const override {
     const Space plain = space_.unpacked();
-    return packedGraph(
-        space_, growGraph(plain, unpackedNodes(job), {nodes_, space_, plain}, records, 0, job),
-        job);
+    GraphNodes nodes =
+        Growth(plain, unpackedNodes(job), {nodes_, space_, plain}, records, 0, job).linked(job);
+    return packedGraph(space_, std::move(nodes), job);
   }
 
   StructurePtr without(const Bitmap& removed, const Job& job) const override {
@@ -255,12 +255,34 @@ StructurePtr packedGraph(const Space& space, GraphNodes nodes, const Job& job) {
   return std::make_shared<Graph>(space, std::move(nodes));
 }
 
-StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
+class Draft : public Graph {
+ public:
+  Draft(const Space& space, Growth growth)
+      : Graph(space, growth.unlinked()), space_(space), growth_(std::move(growth)) {}
+
+  StructurePtr finished(const Job& job) const override {
+    return std::make_shared<Graph>(space_, growth_.linked(job));
+  }
+
+ private:
+  Space space_;
+  Growth growth_;
+};
+
+Growth firstGrowth(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
   require(plan.degree > 0 && plan.degree <= kMaxDegree, "the degree is out of range");
   GraphNodes empty;
   empty.degree = plan.degree;
-  return packedGraph(
-      space, growGraph(space.unpacked(), empty, {}, std::move(records), plan.seed, job), job);
+  return {space.unpacked(), empty, {}, std::move(records), plan.seed, job};
+}
+
+StructurePtr build(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
+  GraphNodes nodes = firstGrowth(space, std::move(records), plan, job).linked(job);
+  return packedGraph(space, std::move(nodes), job);
+}
+
+StructurePtr draft(const Space& space, Matrix&& records, const Plan& plan, const Job& job) {
+  return std::make_shared<Draft>(space, firstGrowth(space, std::move(records), plan, job));
 }
 
 StructurePtr load(const Space& space, size_t size, const Sections& sections) {
@@ -275,7 +297,8 @@ StructurePtr load(const Space& space, size_t size, const Sections& sections) {
                     nodes.twins.size() == size && nodes.links.size() % count == 0,
                 "number of nodes");
   nodes.degree = nodes.links.size() / count;
-  requireIntact(nodes.degree > 0 && nodes.degree <= kMaxDegree, "degree");
+  requireIntact(nodes.degree <= kMaxDegree && (nodes.degree > 0 || nodes.entries.empty()),
+                "degree");
   requireIntact(nodes.entries.size() <= count &&
                     std::ranges::all_of(nodes.entries.readAll(),
                                         [count](uint32_t node) { return node < count; }),
@@ -289,6 +312,6 @@ Plan complete(const Plan& given, size_t /*size*/) {
 
 }  // namespace
 
-constinit const StructureType kGraph = {"graph", complete, build, load};
+constinit const StructureType kGraph = {"graph", complete, build, load, draft};
 
 }  // namespace nbnn

@@ -3,23 +3,21 @@
 #include "index/graph/grow.h"
 
 #include <cstring>
-#include <optional>
 #include <string_view>
 
 #include "codec/codes.h"
-#include "core/groups.h"
-#include "core/random.h"
 #include "index/graph/link.h"
 #include "index/graph/neighbours.h"
 #include "index/graph/walk.h"
 #include "index/ivf.h"
+#include "index/rearrange.h"
 #include "index/types.h"
 
 namespace nbnn {
 namespace {
 
 constexpr size_t kNearCandidates = 64;
-constexpr size_t kFarCandidates = 16;
+constexpr size_t kFarCandidates = 16, kFarAmongFamilies = 48;
 // Each level of longer links is chosen from a sample this many times smaller.
 constexpr size_t kLevelRatio = 16;
 constexpr size_t kChecksPerRoot = 10, kCellsVisited = 20;
@@ -82,6 +80,21 @@ std::shared_ptr<const Router> routerFor(const Space& space, const Matrix& record
   return trainIvfRouter(space.geometric(), records, 2 * rootOf(records.count()), seed, job);
 }
 
+// Whether the nearest in `index` are mostly of a record's own family, such as patches of one image.
+// Their distances then rise steeply.
+bool hasFamilies(const Space& space, const Structure& index, const Matrix& records,
+                 const Effort& effort, const Job& job) {
+  constexpr size_t kAsked = 200;
+  constexpr double kSteep = 1.5;
+  const Matrix asked = records.gather(Random(0).sample(kAsked, records.count()), job);
+  std::atomic<size_t> steep = 0;
+  findNearest(index, space, asked, effort, job, [&](size_t /*i*/, std::span<const Key> keys) {
+    const auto distanceOf = [&](Key key) { return estimateOf(space.lossless(), rankIn(key)); };
+    steep += keys.size() > 1 && distanceOf(keys.back()) > kSteep * distanceOf(keys[1]);
+  });
+  return 2 * steep > asked.count();
+}
+
 // Offers each of the nodes `members` its nearest in a sample of them, and so on within the sample.
 void linkFar(const Space& space, const Matrix& records, const std::vector<uint32_t>& members,
              Linker& linker, Random& random, const Job& job) {
@@ -94,9 +107,11 @@ void linkFar(const Space& space, const Matrix& records, const std::vector<uint32
 
   const StructurePtr index =
       buildCellIndex(space, routerFor(space, sample, random.next(), job), sample, job);
-  const Effort effort{kChecksPerRoot * rootOf(sample.count()), 0, kFarCandidates};
+  Effort effort{kChecksPerRoot * rootOf(sample.count()), 0, kFarCandidates};
+  // A query's neighbours come from several families, so these need links between them.
+  if (hasFamilies(space, *index, records, effort, job)) effort.wanted = kFarAmongFamilies;
   findNearest(*index, space, records, effort, job, [&](size_t i, std::span<const Key> keys) {
-    Key candidates[kFarCandidates];
+    Key candidates[kFarAmongFamilies];
     std::ranges::transform(keys, candidates, [&](Key key) { return sampleNodes[slotIn(key)]; });
     linker.offer(members[i], {candidates, keys.size()});
   });
@@ -107,44 +122,6 @@ Buffer<uint32_t> copyExtended(const Buffer<uint32_t>& values, size_t size) {
   Buffer<uint32_t> longer(size);
   std::fill(std::ranges::copy(values.readAll(), longer.data()).out, longer.data() + size, kNoSlot);
   return longer;
-}
-
-// The records that become nodes, as rows of the added records, and the nearest old nodes of all.
-struct Arrivals {
-  std::vector<uint32_t> fresh;
-  std::vector<Key> oldNeighbours;
-
-  std::span<const Key> oldNeighboursOf(size_t row) const {
-    if (oldNeighbours.empty()) return {};
-    const Key* keys = &oldNeighbours[row * kNearCandidates];
-    return {keys, std::find(keys, keys + kNearCandidates, kNoKey)};
-  }
-};
-
-// A record that equals an old node's joins that node.
-void joinOldTwins(const GraphNodes& old, const Matrix& records, Arrivals& arrivals,
-                  uint32_t* twins) {
-  std::erase_if(arrivals.fresh, [&](uint32_t row) {
-    const std::span<const Key> nearest = arrivals.oldNeighboursOf(row);
-    if (nearest.empty() || !sameRecord(old.records, slotIn(nearest[0]), records, row)) return false;
-    uint32_t last = 0;
-    old.forEachSlot(slotIn(nearest[0]), [&](uint32_t slot) {
-      last = slot;
-      return true;
-    });
-    twins[last] = old.twins.size() + row;
-    return true;
-  });
-}
-
-// Sorts `rows` by their cells, and returns these.
-Groups<uint32_t> orderByCell(const Router& router, const Matrix& added, std::vector<uint32_t>& rows,
-                             const Job& job) {
-  Groups<uint32_t> cells = groupByLabel(router.assign(added, job), router.cells());
-  std::vector<uint32_t> ordered(rows.size());
-  std::ranges::transform(cells.values(), ordered.begin(), [&](uint32_t i) { return rows[i]; });
-  rows = std::move(ordered);
-  return cells;
 }
 
 // The place of the record that is nearest to the mean of them all.
@@ -188,46 +165,73 @@ void addEntries(GraphNodes& nodes, size_t firstNode, std::span<const uint32_t> c
 
 }  // namespace
 
-GraphNodes growGraph(const Space& space, const GraphNodes& old, const EntryPoints& entries,
-                     Matrix records, uint64_t seed, const Job& job) {
-  const size_t firstSlot = old.twins.size(), firstNode = old.count();
-  Random random(seed, firstSlot);
-  GraphNodes nodes = old;
-  nodes.twins = copyExtended(old.twins, firstSlot + records.count());
-  Arrivals arrivals{distinctRecords(records, firstSlot, nodes.twins.data(), job), {}};
-  if (firstNode > 0) arrivals.oldNeighbours = nearestOldNodes(space, old, entries, records, job);
-  joinOldTwins(old, records, arrivals, nodes.twins.data());
-  std::vector<uint32_t>& fresh = arrivals.fresh;
-  if (fresh.empty()) return nodes;
+std::span<const Key> Growth::oldNeighboursOf(size_t row) const {
+  if (oldNeighbours_.empty()) return {};
+  const Key* keys = &oldNeighbours_[row * kNearCandidates];
+  return {keys, std::find(keys, keys + kNearCandidates, kNoKey)};
+}
 
-  Matrix added = fresh.size() == records.count() ? records : records.gather(fresh, job);
-  const std::shared_ptr<const Router> router = routerFor(space, added, random.next(), job);
-  std::optional<Groups<uint32_t>> cells;
-  if (router) {
-    cells = orderByCell(*router, added, fresh, job);
-    added = {};
-    added = records.gather(fresh, job);
+// A record that equals an old node's joins that node.
+void Growth::joinOldTwins(const GraphNodes& old, const Matrix& records) {
+  std::erase_if(fresh_, [&](uint32_t row) {
+    const std::span<const Key> nearest = oldNeighboursOf(row);
+    if (nearest.empty() || !sameRecord(old.records, slotIn(nearest[0]), records, row)) return false;
+    uint32_t last = 0;
+    old.forEachSlot(slotIn(nearest[0]), [&](uint32_t slot) {
+      last = slot;
+      return true;
+    });
+    nodes_.twins.data()[last] = old.twins.size() + row;
+    return true;
+  });
+}
+
+Growth::Growth(const Space& space, const GraphNodes& old, const EntryPoints& entries,
+               Matrix records, uint64_t seed, const Job& job)
+    : space_(space), random_(seed, old.twins.size()), nodes_(old) {
+  const size_t firstSlot = old.twins.size();
+  nodes_.twins = copyExtended(old.twins, firstSlot + records.count());
+  fresh_ = distinctRecords(records, firstSlot, nodes_.twins.data(), job);
+  if (old.count() > 0) oldNeighbours_ = nearestOldNodes(space, old, entries, records, job);
+  joinOldTwins(old, records);
+  if (fresh_.empty()) return;
+
+  if (fresh_.size() < records.count()) records = rearranged(std::move(records), fresh_, job);
+  router_ = routerFor(space, records, random_.next(), job);
+  if (router_) {
+    cells_ = groupByLabel(router_->assign(records, job), router_->cells());
+    records = rearranged(std::move(records), cells_->values(), job);
+    std::vector<uint32_t> ordered(fresh_.size());
+    std::ranges::transform(cells_->values(), ordered.begin(),
+                           [&](uint32_t i) { return fresh_[i]; });
+    fresh_ = std::move(ordered);
   }
-  records = {};
-  const size_t count = firstNode + fresh.size();
-  nodes.records = old.records.followedBy(added);
-  nodes.links = copyExtended(old.links, count * nodes.degree);
-  nodes.slots = copyExtended(old.slots, count);
-  for (size_t i = 0; i < fresh.size(); ++i)
-    nodes.slots.data()[firstNode + i] = firstSlot + fresh[i];
-  addEntries(nodes, firstNode,
-             cells ? medoidsOf(space, added, *cells, job) : countFrom(0, fresh.size()), random);
+  nodes_.records = old.records.followedBy(records);
+  nodes_.slots = copyExtended(old.slots, old.count() + fresh_.size());
+  for (size_t i = 0; i < fresh_.size(); ++i)
+    nodes_.slots.data()[old.count() + i] = firstSlot + fresh_[i];
+}
 
-  Linker linker(space, nodes);
-  linkFar(space, added, countFrom(firstNode, fresh.size()), linker, random, job);
+GraphNodes Growth::linked(const Job& job) const {
+  if (fresh_.empty()) return nodes_;
+  GraphNodes nodes = nodes_;
+  Random random = random_;
+  const size_t firstNode = nodes.count() - fresh_.size();
+  const Matrix added = nodes.records.slice(firstNode, fresh_.size());
+  nodes.links = copyExtended(nodes.links, nodes.count() * nodes.degree);
+  addEntries(nodes, firstNode,
+             cells_ ? medoidsOf(space_, added, *cells_, job) : countFrom(0, fresh_.size()), random);
+
+  Linker linker(space_, nodes);
+  linkFar(space_, added, countFrom(firstNode, fresh_.size()), linker, random, job);
   const auto link = [&](size_t i, std::span<const Key> keys) {
     linker.offer(firstNode + i, keys, firstNode);
-    if (firstNode > 0) linker.offer(firstNode + i, arrivals.oldNeighboursOf(fresh[i]));
+    if (firstNode > 0) linker.offer(firstNode + i, oldNeighboursOf(fresh_[i]));
   };
-  if (cells) {
-    findNeighbours(space, *router, *cells, added, kCellsVisited, kNearCandidates, job, link);
+  if (cells_) {
+    findNeighbours(space_, *router_, *cells_, added, kCellsVisited, kNearCandidates, job, link);
   } else {
-    findNearest(*buildFlat(space, added, job), space, added,
+    findNearest(*buildFlat(space_, added, job), space_, added,
                 {Effort::kEverything, 0, kNearCandidates}, job, link);
   }
   linker.addReverseLinks(firstNode, job);

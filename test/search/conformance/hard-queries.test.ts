@@ -94,6 +94,8 @@ for (const [title, kind] of KINDS.filter(([, { type }]) => type !== 'flat')) {
         }
         await index.remove(order.slice(0, 0.09 * SIZE));
         await holds(index, 'removed', topical);
+        await index.compact();
+        await holds(index, 'never added', topical);
       });
     }
 
