@@ -194,7 +194,7 @@ async function main(): Promise<void> {
     method: `Default settings and all cores, on 200,000 vectors of \`glove\`, a million of \`sift\` and 100,000 of \`mpnet\`. The wait is
       that of an upsert or a search under 5,000 upserts a second, as a share of a build. Search times are over a fresh
       build's, and loading is over one \`add\`. Peak memory is that of loading in batches and then \`compact()\`, over the
-      final size: the old structure goes on answering while the new one is built.`,
+      final size: the index goes on answering while it is built anew.`,
     results: [rows],
     partial: args.length > 0,
   });
