@@ -2,6 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { readFileSync, writeFileSync } from 'node:fs';
 import { setTimeout } from 'node:timers/promises';
+import { quantile } from '../../lib/bench/clock';
 import { rounded } from '../../lib/bench/columns';
 import { Random } from '../../lib/core/random';
 import { timed } from '../../lib/core/timed';
@@ -51,14 +52,21 @@ async function addInBatches(load: Workload): Promise<VectorIndex> {
   return index;
 }
 
-/** In microseconds. No query was run in the few thousand before. */
-function searchTime(index: VectorIndex, load: Workload): number {
-  const times = [0, 1, 2].map((round) => {
-    const start = performance.now();
-    for (let i = 0; i < 3000; i++) index.search(load.query(3000 * round + i), 10);
-    return (performance.now() - start) / 3;
-  });
-  return times.sort((a, b) => a - b)[1];
+/**
+ * Microseconds for each index. They take turns, so that a slow spell of the machine falls on all
+ * alike. No query was run in the few thousand before.
+ */
+function searchTimes(indexes: VectorIndex[], load: Workload): number[] {
+  const [rounds, queries] = [9, 1000];
+  const times = indexes.map((): number[] => []);
+  for (let round = 0; round < rounds; round++) {
+    for (const [at, index] of indexes.entries()) {
+      const start = performance.now();
+      for (let i = 0; i < queries; i++) index.search(load.query(queries * round + i), 10);
+      times[at].push((1000 * (performance.now() - start)) / queries);
+    }
+  }
+  return times.map((own) => quantile(own, 0.5));
 }
 
 /** Upserts stored vectors under their own ids, at a steady rate, with a search and a batch beside each few. */
@@ -105,7 +113,7 @@ const MEASURES: Record<
 > = {
   async upserts(load) {
     const [index, buildSeconds] = await built(load);
-    const fresh = searchTime(index, load);
+    const untouched = VectorIndex.fromBuffer(index.toBuffer());
     const half = new Random(1).shuffled([...Array(load.size).keys()]).slice(0, load.size / 2);
     const steady = half.splice(-Math.min(half.length, UPSERT_SECONDS * UPSERTS_PER_SECOND));
     for (let first = 0; first < half.length; first += BATCH) {
@@ -117,9 +125,10 @@ const MEASURES: Record<
     }
     await settle();
     const wait = await upsert(index, load, steady);
-    const atOnce = searchTime(index, load);
+    const [atOnce, freshThen] = searchTimes([index, untouched], load);
     await settle();
-    const settled = searchTime(index, load);
+    const [settled, fresh] = searchTimes([index, untouched], load);
+    untouched.dispose();
     index.dispose();
     return [
       [
@@ -130,7 +139,7 @@ const MEASURES: Record<
       [
         'Search once half is replaced',
         `${rounded(settled / fresh)}×`,
-        `${rounded(settled)} µs; ${rounded(atOnce / fresh)}× while merges ran`,
+        `${rounded(settled)} µs; ${rounded(atOnce / freshThen)}× while merges ran`,
       ],
     ];
   },
