@@ -30,7 +30,7 @@ export async function expectFailure(call: Promise<unknown>, code: ErrorCode, ...
 export function folderMaker() {
   let root: string;
   before(() => (root = mkdtempSync(join(tmpdir(), 'nbnn-images-'))));
-  after(() => rmSync(root, { recursive: true }));
+  after(() => root && rmSync(root, { recursive: true }));
   return (files: Record<string, string | Uint8Array>) => {
     const folder = mkdtempSync(join(root, 'f'));
     for (const [name, content] of Object.entries(files)) {

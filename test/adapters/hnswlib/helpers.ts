@@ -7,7 +7,7 @@ import { expect } from 'chai';
 export function scratchFiles() {
   let folder: string;
   before(() => (folder = mkdtempSync(join(tmpdir(), 'nbnn-hnswlib-'))));
-  after(() => rmSync(folder, { recursive: true }));
+  after(() => folder && rmSync(folder, { recursive: true }));
   return (name: string) => join(folder, name);
 }
 
